@@ -1,0 +1,1 @@
+//! Cron, `OnCalendar` and intervals to instants. Pure.

@@ -1,0 +1,1 @@
+//! Bytes to observations, one file for each format. Judges nothing.

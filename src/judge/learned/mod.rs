@@ -1,0 +1,1 @@
+//! The checks that compare a run with the accepted runs before it.

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    runwatch::commands::main(std::env::args_os().collect()).finish()
+}

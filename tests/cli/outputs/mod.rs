@@ -1,0 +1,1 @@
+//! What runwatch sees in output files.

@@ -1,0 +1,1 @@
+//! Calendars, and living in each scheduler.
