@@ -2,5 +2,9 @@
 
 mod check;
 pub mod learned;
+mod options;
+mod outputs;
 
 pub use check::{Check, CheckName, Metrics, Outcome};
+pub use options::{CheckOptions, Clock};
+pub use outputs::{Declared, judge_outputs, output_metrics};
