@@ -1,1 +1,3 @@
-//! Calendars, and living in each scheduler.
+//! Calendars, triggers, and the schedulers' own files.
+
+mod next;
