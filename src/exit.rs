@@ -45,6 +45,9 @@ impl Exit {
 
     /// Dies by the job's signal, since a plain 130 would let a calling script carry on after Ctrl-C.
     pub fn finish(self) -> ExitCode {
+        if let Exit::Signal(signal) = self {
+            crate::supervise::die_by(signal);
+        }
         ExitCode::from(self.code())
     }
 }

@@ -1,6 +1,7 @@
 //! Data flows one way: a job is resolved, supervised, inspected, judged, recorded and reported.
 //! `commands` is the only module that joins the parts. This library is the binary's inside, not an API.
 
+pub mod audit;
 pub mod calendar;
 pub mod commands;
 pub mod exit;

@@ -86,12 +86,36 @@ impl When {
 
 /// The named zone, else the machine's.
 pub fn zone(name: Option<&str>) -> Result<TimeZone> {
-    match name {
-        Some(name) => TimeZone::get(name).ok().with_context(|| {
-            format!("unknown time zone {name:?}; expected a name such as UTC or Europe/Berlin")
-        }),
-        None => TimeZone::try_system().context("can't tell this machine's time zone; give --tz"),
+    let Some(name) = name else { return Ok(machine_zone()) };
+    read_zone(name).or_else(|| TimeZone::get(name).ok()).with_context(|| {
+        format!("unknown time zone {name:?}; expected a name such as UTC or Europe/Berlin")
+    })
+}
+
+/// UTC where none is set, as for every other program on the machine.
+pub fn machine_zone() -> TimeZone {
+    static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+        let linked = || {
+            let target = std::fs::read_link("/etc/localtime").ok()?;
+            Some(target.to_str()?.split_once("zoneinfo/")?.1.to_owned())
+        };
+        let name = std::env::var("TZ").ok().or_else(linked);
+        name.and_then(|name| read_zone(&name))
+            .or_else(|| TimeZone::try_system().ok())
+            .unwrap_or(TimeZone::UTC)
+    });
+    ZONE.clone()
+}
+
+/// jiff lists all of tzdata before its first look-up, which would take a third of a plain run.
+fn read_zone(name: &str) -> Option<TimeZone> {
+    if matches!(name, "UTC" | "Etc/UTC") {
+        return Some(TimeZone::UTC);
     }
+    let is_name = name.starts_with(|c: char| c.is_ascii_uppercase()) && !name.contains('.');
+    let folder = std::env::var("TZDIR").unwrap_or_else(|_| "/usr/share/zoneinfo".into());
+    let data = is_name.then(|| std::fs::read(format!("{folder}/{name}")))?.ok()?;
+    TimeZone::tzif(name, &data).ok()
 }
 
 /// `2027-01-31 04:30:00`.

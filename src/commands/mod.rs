@@ -1,73 +1,201 @@
 //! The command line: one thin file for each command. Only this module joins the other parts.
 
+mod accept;
 mod check;
 mod doctor;
 mod generate;
 mod install;
+mod invocation;
+mod log;
 mod next;
+mod run;
+mod show;
+mod wrap;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::exit::Exit;
+use crate::job::{Job, JobName, Options};
+use crate::ledger::Ledger;
 use crate::report::terminal::say;
+
+const USAGE: &str = "runwatch [OPTIONS] -- COMMAND...
+       runwatch [OPTIONS] -c SCRIPT
+       runwatch SUBCOMMAND";
+
+const EXAMPLES: &str = "\
+Examples:
+  runwatch -o orders.csv -- ./export.sh
+      Fail if orders.csv is missing, stale, empty, cut short or far smaller than usual
+  runwatch -j db --lock --timeout 2h -o 'db-{date}.sql.gz' \\
+      -c 'pg_dump shop | gzip > db-$RUNWATCH_DATE.sql.gz'
+      A backup that never overlaps, hangs or comes out empty unnoticed
+  runwatch -o account.json --expect 'balance > 0' -- ./fetch && ./trade
+      Stop before a bad number is acted on
+  runwatch status
+      Every job on one screen, worst first
+
+Exit status of a run:
+  the job's own, or 122 skipped by --lock, 123 exited 0 but wrong, 124 timed out, 125 not run,
+  126 not executable, 127 not found. Of a subcommand: 0 healthy, 1 a problem, 2 no answer.";
 
 /// Run a scheduled job, record it, fail it when its result is wrong, and audit its schedule
 #[derive(Parser)]
-#[command(name = "runwatch", version, max_term_width = 100)]
+#[command(name = "runwatch", version, max_term_width = 100, override_usage = USAGE)]
+#[command(
+    about = "Run a scheduled job, record it, fail it when its result is wrong, and audit its schedule"
+)]
+#[command(after_help = EXAMPLES, arg_required_else_help = true, args_override_self = true)]
+#[command(subcommand_help_heading = "Subcommands", subcommand_value_name = "SUBCOMMAND")]
 pub struct Cli {
+    #[command(flatten)]
+    pub options: Options,
     #[command(flatten)]
     pub global: Global,
     #[command(subcommand)]
     command: Option<Command>,
 }
 
+/// A run's command line. Setting up the subcommands too would slow every job's start.
+#[derive(Parser)]
+#[command(disable_help_flag = true, args_override_self = true)]
+struct PlainRun {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    global: Global,
+}
+
 /// The options that every command takes.
 #[derive(Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Storage")]
+#[command(next_help_heading = "Storage", about = None, long_about = None)]
 pub struct Global {
     /// Where the ledger is kept; commands that only read take several [default: ~/.local/state/runwatch]
-    #[arg(long, global = true, env = "RUNWATCH_DIR", value_name = "DIR")]
+    #[arg(long, global = true, env = "RUNWATCH_DIR", hide_env_values = true, value_name = "DIR")]
     pub dir: Vec<PathBuf>,
     /// The config file [default: ~/.config/runwatch/runwatch.toml, else /etc/runwatch.toml]
-    #[arg(long, global = true, env = "RUNWATCH_CONFIG", value_name = "FILE")]
+    #[arg(
+        long,
+        global = true,
+        env = "RUNWATCH_CONFIG",
+        hide_env_values = true,
+        value_name = "FILE"
+    )]
     pub config: Option<PathBuf>,
+}
+
+/// Which part of a merged ledger to read.
+#[derive(Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+struct Selection {
+    /// Only the runs of this machine or repository
+    #[arg(long, value_name = "ORIGIN")]
+    origin: Option<String>,
+}
+
+impl Selection {
+    fn ledger(&self, global: &Global) -> Result<Ledger> {
+        Ok(Ledger::open(&global.dir)?.narrowed_to(self.origin.clone()))
+    }
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Check(check::Args),
+    Log(log::Args),
+    Show(show::Args),
+    Accept(accept::Args),
     Next(next::Args),
     Doctor(doctor::Args),
     Install(install::Args),
     Generate(generate::Args),
 }
 
+impl Cli {
+    /// The job of `runwatch run JOB`.
+    pub fn declared_job(&self) -> Option<&JobName> {
+        match &self.command {
+            Some(Command::Run(args)) => Some(&args.job),
+            _ => None,
+        }
+    }
+
+    /// Whether this is `runwatch [OPTIONS] -- COMMAND` or `-c SCRIPT`.
+    pub fn wraps_command(&self) -> bool {
+        self.command.is_none()
+    }
+}
+
 pub fn main(arguments: Vec<OsString>) -> Exit {
-    let cli = Cli::parse_from(arguments);
-    dispatch(cli).unwrap_or_else(|error| {
+    let cli = match PlainRun::try_parse_from(&arguments) {
+        Ok(PlainRun { options, global }) if arguments.len() > 1 => {
+            Cli { options, global, command: None }
+        }
+        _ => match parse(&arguments) {
+            Ok(cli) => cli,
+            Err(exit) => return exit,
+        },
+    };
+    let on_error = if cli.wraps_command() || cli.declared_job().is_some() {
+        Exit::NotRun
+    } else {
+        Exit::NoAnswer
+    };
+    dispatch(cli, &arguments).unwrap_or_else(|error| {
         let closed_pipe = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
         if error.downcast_ref().is_some_and(closed_pipe) {
-            return Exit::Healthy;
+            return Exit::Signal(nix::libc::SIGPIPE);
         }
         say(format_args!("{error:#}"));
-        Exit::NoAnswer
+        on_error
     })
 }
 
-fn dispatch(cli: Cli) -> Result<Exit> {
-    match cli.command {
-        Some(command) => match command {
-            Command::Check(args) => check::run(args, &cli.global),
-            Command::Next(args) => next::run(args, &cli.global),
-            Command::Doctor(args) => doctor::run(args, &cli.global),
-            Command::Install(args) => install::run(args, &cli.global),
-            Command::Generate(args) => generate::run(args, &cli.global),
-        },
-        None => anyhow::bail!("no command given"),
+fn parse(arguments: &[OsString]) -> Result<Cli, Exit> {
+    Cli::try_parse_from(arguments).map_err(|error| {
+        let _ = error.print();
+        let lenient = Cli::command().ignore_errors(true).try_get_matches_from(arguments);
+        let is_run =
+            lenient.is_ok_and(|matches| matches.subcommand_name().is_none_or(|name| name == "run"));
+        if error.kind() == ErrorKind::InvalidSubcommand {
+            say("a command to run comes after --, as in: runwatch -o out.csv -- ./export.sh");
+        }
+        match error.kind() {
+            ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => Exit::Healthy,
+            _ if is_run => Exit::NotRun,
+            _ => Exit::NoAnswer,
+        }
+    })
+}
+
+fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Result<Exit> {
+    let Some(command) = command else {
+        return wrap::run(&Job::resolve(options)?, &global, invocation::to_keep(arguments));
+    };
+    anyhow::ensure!(
+        format!("{options:?}") == format!("{:?}", Options::default()),
+        "the options of a run can't come before a subcommand; to run a program of that name, put -- before it"
+    );
+    match command {
+        Command::Run(args) => run::run(args, &global),
+        Command::Check(args) => check::run(args, &global),
+        Command::Log(args) => log::run(args, &global),
+        Command::Show(args) => show::run(args, &global),
+        Command::Accept(args) => accept::run(args, &global),
+        Command::Next(args) => next::run(args, &global),
+        Command::Doctor(args) => doctor::run(args, &global),
+        Command::Install(args) => install::run(args, &global),
+        Command::Generate(args) => generate::run(args, &global),
     }
+}
+
+fn say_skipped(ledger: &Ledger) {
+    ledger.skipped().inspect(|skipped| say(skipped));
 }

@@ -1,6 +1,24 @@
 //! The record of runs: append-only, hash-chained files, and what lies beside them in `local/`.
 
+mod append;
+mod chain;
 mod id;
+mod line;
+mod lines;
+pub mod local;
+mod memory;
+pub mod note;
+mod private;
+mod read;
 pub mod record;
+mod runs;
+mod store;
 
+pub use append::{Writer, head_of};
+pub use chain::ChainFile;
 pub use id::{Month, RunId};
+pub use line::ChainHead;
+pub use memory::{Recalled, Snapshot};
+pub use read::{History, Ledger};
+pub use runs::{Depth, Run};
+pub use store::{Store, home};

@@ -7,8 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::RunId;
+use crate::calendar::Dialect;
 use crate::job::Trigger;
-use crate::judge::{Metrics, Outcome};
+use crate::judge::learned::Lesson;
+use crate::judge::{Check, Metrics, Outcome};
+use crate::supervise::Usage;
 
 /// The body of a line.
 pub trait Record: Serialize + serde::de::DeserializeOwned {
@@ -24,9 +27,9 @@ pub struct Start {
     pub trigger: Trigger,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<Timestamp>,
-    /// The program's name, never its arguments.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<String>,
+    /// `slot` was given by a person or the scheduler, not worked out from the time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub slot_stated: bool,
     /// Set on the later attempts under `--retry`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<Retry>,
@@ -36,6 +39,9 @@ pub struct Start {
     pub imported: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_s: Option<f64>,
+    /// The program's name, never its arguments. A summary reader stops here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     /// What this run's options say about when the job should run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
@@ -52,6 +58,7 @@ impl Start {
             at,
             trigger,
             slot: None,
+            slot_stated: false,
             program: None,
             retry: None,
             github: None,
@@ -81,10 +88,7 @@ pub struct GithubRun {
 #[serde(default)]
 pub struct Plan {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub schedules: Vec<String>,
-    /// The zone of `schedules`: the one given, else the machine's at that time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tz: Option<String>,
+    pub schedules: Vec<Planned>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerance_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +96,19 @@ pub struct Plan {
     /// The metric whose slope is watched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backlog: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Planned {
+    pub expr: String,
+    /// The zone given, else the machine's at that time, if that has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tz: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    /// What the scheduler is known to add to each start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay_s: Option<u32>,
 }
 
 /// Synced after the checks.
@@ -106,23 +123,26 @@ pub struct Finish {
     pub signal: Option<i32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_s: Option<f64>,
+    /// A summary reader stops here, or at `usage`.
     #[serde(default, skip_serializing_if = "Metrics::is_empty")]
     pub metrics: Metrics,
-    // A summary reader stops here, at `cpu_s`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cpu_s: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub peak_memory_bytes: Option<u64>,
+    pub usage: Option<Usage>,
     /// The job's own note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// What runwatch noticed about the process, such as why it couldn't be started.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    /// Where the outputs' relative paths begin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub directory: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<OutputRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<CheckRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lesson: Option<Lesson>,
 }
 
 impl Record for Finish {
@@ -139,12 +159,13 @@ impl Finish {
             signal: None,
             duration_s: None,
             metrics: Metrics::new(),
-            cpu_s: None,
-            peak_memory_bytes: None,
+            usage: None,
             note: None,
             remarks: Vec::new(),
+            directory: None,
             outputs: Vec::new(),
             checks: Vec::new(),
+            lesson: None,
         }
     }
 }
@@ -170,9 +191,13 @@ pub struct CheckRecord {
     pub output: Option<String>,
     #[serde(default)]
     pub detail: String,
-    /// The lowest value that `baseline` would have passed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub limit: Option<f64>,
+}
+
+impl From<&Check> for CheckRecord {
+    fn from(check: &Check) -> CheckRecord {
+        let (output, detail) = (check.output.clone(), check.detail.clone());
+        CheckRecord { name: check.name.to_string(), result: check.result, output, detail }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -190,6 +215,14 @@ pub enum Verdict {
     Lost,
     /// Imported, with its outcome unknown.
     Ran,
+}
+
+impl Verdict {
+    /// The run ended, and not well.
+    pub fn is_failure(self) -> bool {
+        use Verdict::*;
+        matches!(self, Wrong | Failed | Timeout | Killed | Lost)
+    }
 }
 
 impl fmt::Display for Verdict {

@@ -67,6 +67,7 @@ impl Sandbox {
             .env("HOME", self.root.path())
             .env("TZ", "UTC")
             .env("RUNWATCH_DIR", self.path("state"))
+            .env("RUNWATCH_ROOT", self.path("root"))
             .stdin(Stdio::null());
         command
     }

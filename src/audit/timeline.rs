@@ -1,0 +1,235 @@
+//! What was expected of a job, and when: its notes, added up.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use crate::judge::learned::Acceptance;
+use crate::ledger::RunId;
+use crate::ledger::note::{Note, Noted};
+use crate::ledger::record::{Plan, Planned};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Source {
+    Runs,
+    /// The options of a run by hand, before any other plan was known.
+    Trial,
+    /// The config file and the schedulers' entries.
+    Configuration,
+}
+
+/// A period in which a plan held.
+#[derive(Clone, Debug)]
+pub struct Stint {
+    pub plan: Plan,
+    pub origin: String,
+    /// `None` for a job's first plan, which reaches back to its first scheduled run.
+    pub from: Option<Timestamp>,
+    /// The last instant at which it held.
+    pub until: Option<Timestamp>,
+    source: Source,
+    noted: Timestamp,
+    /// When another plan of the runs' took over.
+    replaced: Option<Timestamp>,
+    /// It has gone on beside another, as with two lines of a crontab, so a third doesn't replace it.
+    has_company: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Timeline {
+    pub stints: Vec<Stint>,
+    pub accepted: HashMap<RunId, Acceptance>,
+    pub snoozes: Vec<Range<Timestamp>>,
+    pub retired: Vec<Timestamp>,
+    pub installed: Option<Timestamp>,
+    /// Nothing is known of the runs before this.
+    pub pruned_before: Option<Timestamp>,
+    /// Slots, and when a run for each was filed.
+    pub backfills: Vec<(Timestamp, Timestamp)>,
+}
+
+impl Timeline {
+    /// `includes` says whose schedules count. Notes that name their target count from any origin.
+    pub fn of(notes: Vec<(&str, Noted)>, includes: impl Fn(&str) -> bool) -> Timeline {
+        let mut timeline = Timeline::default();
+        for (origin, noted) in notes {
+            let is_own_plan = matches!(
+                noted.note,
+                Note::Declared { .. } | Note::Configured { .. } | Note::Installed
+            );
+            if !is_own_plan || includes(origin) {
+                timeline.add(origin, noted);
+            }
+        }
+        timeline
+    }
+
+    pub fn add(&mut self, origin: &str, Noted { at, note }: Noted) {
+        match note {
+            Note::Accept { run, how, .. } => drop(self.accepted.insert(run, how)),
+            Note::Snooze { from, until } => {
+                // A later snooze that ends sooner cuts an earlier one short.
+                for earlier in self.snoozes.iter_mut().filter(|it| {
+                    it.contains(&at)
+                        && until >= at - jiff::SignedDuration::from_mins(1)
+                        && from <= at
+                }) {
+                    earlier.end = earlier.end.min(until.max(at));
+                }
+                self.snoozes.push(from..until);
+            }
+            Note::Retire => {
+                self.retired.push(at);
+                for stint in &mut self.stints {
+                    (stint.until, stint.replaced) = (stint.until.or(Some(at)), None);
+                }
+            }
+            Note::Declared { plan, since, others_until, by_hand } => {
+                self.declare(origin, at, plan, (since, others_until), by_hand);
+            }
+            Note::Configured { plan, changed } => self.configure(origin, at, plan, changed),
+            Note::Installed => self.installed = self.installed.or(Some(at)),
+            Note::Backfilled { slot } => self.backfills.push((slot, at)),
+            Note::Pruned { before, .. } => {
+                self.pruned_before = self.pruned_before.max(Some(before))
+            }
+            Note::Unknown => {}
+        }
+    }
+
+    /// Whether a run with this plan has news for the ledger. One by hand may only be trying something out.
+    pub fn lacks_declared(&self, origin: &str, plan: &Plan, by_hand: bool) -> bool {
+        let is_same = |it: &Stint| {
+            it.origin == origin
+                && it.source == Source::Runs
+                && it.until.is_none()
+                && same_plan(&it.plan, plan)
+        };
+        if by_hand { self.stints.is_empty() } else { !self.stints.iter().any(is_same) }
+    }
+
+    pub fn lacks_configured(&self, origin: &str, plan: &Plan) -> bool {
+        let current =
+            self.current().find(|it| it.origin == origin && it.source == Source::Configuration);
+        current.is_none_or(|current| current.plan != *plan)
+    }
+
+    /// The stints that haven't ended, newest first.
+    pub fn current(&self) -> impl Iterator<Item = &Stint> {
+        self.stints.iter().rev().filter(|stint| stint.until.is_none())
+    }
+
+    fn declare(
+        &mut self,
+        origin: &str,
+        at: Timestamp,
+        plan: Plan,
+        (since, others_until): (Timestamp, Timestamp),
+        by_hand: bool,
+    ) {
+        let of_runs = |it: &&mut Stint| it.origin == origin && it.source != Source::Configuration;
+        // A plan that comes back at its very next slot was never replaced: both belong to the job.
+        let never_stopped = |stint: &&mut Stint| {
+            stint.source == Source::Runs
+                && same_plan(&stint.plan, &plan)
+                && stint.replaced.is_some_and(|replaced| {
+                    let schedules =
+                        plan.schedules.iter().filter_map(|planned| planned.schedule().ok());
+                    schedules
+                        .filter_map(|it| it.slots_after(replaced).nth(1))
+                        .all(|second| second.at > since)
+                })
+        };
+        if let Some(stint) = self.stints.iter_mut().rev().filter(of_runs).find(never_stopped) {
+            (stint.until, stint.replaced) = (None, None);
+            for stint in self.stints.iter_mut().filter(of_runs).filter(|it| it.until.is_none()) {
+                stint.has_company = true;
+            }
+            return;
+        }
+        let is_first = !self.has_schedule(|stint| stint.source != Source::Trial);
+        for stint in self.stints.iter_mut().filter(of_runs).filter(|it| it.until.is_none()) {
+            if stint.source == Source::Trial && stint.plan.schedules != plan.schedules {
+                stint.plan.schedules.clear();
+            }
+            if !stint.has_company || same_schedules(&stint.plan, &plan) {
+                (stint.until, stint.replaced) = (Some(others_until), Some(since));
+            }
+        }
+        let source = if by_hand { Source::Trial } else { Source::Runs };
+        self.begin(origin, at, plan, source, (!is_first).then_some(since));
+    }
+
+    fn configure(&mut self, origin: &str, at: Timestamp, plan: Plan, changed: Option<Timestamp>) {
+        let before = self
+            .stints
+            .iter()
+            .rfind(|it| it.origin == origin && it.source == Source::Configuration)
+            .cloned();
+        let since = changed.filter(|changed| {
+            *changed <= at && before.as_ref().is_none_or(|it| *changed > it.noted)
+        });
+        let is_kept = |old: &Planned| plan.schedules.iter().any(|new| same_schedule(old, new));
+        let only_confirms = before.is_none()
+            && since.is_none()
+            && self.stints.iter().all(|it| it.plan.schedules.iter().all(is_kept));
+        let is_first = only_confirms || !self.has_schedule(|stint| stint.source != Source::Trial);
+        let since = since.unwrap_or(at);
+        let was_dropped = |old: &Planned| {
+            !is_kept(old)
+                && before.iter().flat_map(|it| &it.plan.schedules).any(|it| same_schedule(it, old))
+        };
+        for stint in self.stints.iter_mut().filter(|it| it.origin == origin && it.until.is_none()) {
+            if stint.source == Source::Trial && !plan.schedules.is_empty() {
+                stint.plan.schedules.clear();
+            }
+            if stint.source == Source::Configuration || stint.plan.schedules.iter().any(was_dropped)
+            {
+                stint.until = Some(since);
+            }
+        }
+        self.begin(origin, at, plan, Source::Configuration, (!is_first).then_some(since));
+    }
+
+    fn has_schedule(&self, counts: impl Fn(&Stint) -> bool) -> bool {
+        !self.retired.is_empty()
+            || self.stints.iter().any(|it| counts(it) && !it.plan.schedules.is_empty())
+    }
+
+    fn begin(
+        &mut self,
+        origin: &str,
+        noted: Timestamp,
+        plan: Plan,
+        source: Source,
+        from: Option<Timestamp>,
+    ) {
+        let origin = origin.to_owned();
+        self.stints.push(Stint {
+            plan,
+            origin,
+            from,
+            until: None,
+            source,
+            noted,
+            replaced: None,
+            has_company: false,
+        });
+    }
+}
+
+/// Whichever scheduler fires it.
+fn same_schedule(a: &Planned, b: &Planned) -> bool {
+    (&a.expr, &a.tz) == (&b.expr, &b.tz)
+}
+
+fn same_schedules(a: &Plan, b: &Plan) -> bool {
+    a.schedules.len() == b.schedules.len()
+        && a.schedules.iter().zip(&b.schedules).all(|(a, b)| same_schedule(a, b))
+}
+
+fn same_plan(a: &Plan, b: &Plan) -> bool {
+    same_schedules(a, b)
+        && (a.tolerance_s, a.max_gap_s, &a.backlog) == (b.tolerance_s, b.max_gap_s, &b.backlog)
+}
