@@ -54,7 +54,7 @@ pub fn parse(words: &[&str], dialect: Option<Dialect>) -> Result<Pattern> {
     Ok(pattern)
 }
 
-fn five_fields<'a>(words: &[&'a str]) -> Result<[&'a str; 5]> {
+pub fn five_fields<'a>(words: &[&'a str]) -> Result<[&'a str; 5]> {
     const FIVE: &str = "cron has five: minute, hour, day, month and weekday";
     Ok(match *words {
         ["@hourly"] => ["0", "*", "*", "*", "*"],

@@ -4,6 +4,7 @@ mod cron;
 mod on_calendar;
 mod pattern;
 mod slots;
+mod translate;
 mod traps;
 mod waits;
 
@@ -19,6 +20,7 @@ use crate::job::Trigger;
 use crate::{units, when};
 use pattern::Pattern;
 pub use slots::{Slot, Slots};
+pub use translate::{Difference, difference};
 pub use waits::Due;
 
 /// The scheduler whose rules a schedule is read by.

@@ -1,11 +1,55 @@
-use anyhow::{Result, bail};
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::Global;
+use anyhow::Result;
+use clap::CommandFactory;
+
+use super::{Cli, Global};
 use crate::exit::Exit;
+use crate::job::Config;
+use crate::report::terminal::{self, json_line};
+use crate::scheduler::{Diagnosis, Doctor, Host, Survey, write_entries, write_findings};
+use crate::when;
 
+/// List the schedulers' entries, and find the jobs that would never run or never be checked
+///
+/// Reads crontabs, systemd timers, launchd plists and this repository's workflows. Prints the
+/// wrapped form of each entry that isn't watched. Exits 1 on a problem; advice doesn't fail.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Read these instead: crontabs, .timer, .plist or .yml files, directories or repositories
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print only problems
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print one JSON object for each entry, and for each finding that belongs to none
+    #[arg(long, conflicts_with = "quiet")]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Global) -> Result<Exit> {
-    bail!("`doctor` isn't built yet")
+pub fn run(args: Args, global: &Global) -> Result<Exit> {
+    let config = Config::load(global.config.as_deref())?;
+    let diagnoses = examine(&Host::current(), &config, &args.files)?;
+    let mut out = terminal::stdout();
+    if args.json {
+        diagnoses.iter().try_for_each(|diagnosis| json_line(&mut out, diagnosis))?;
+    } else {
+        if !args.quiet {
+            write_entries(&mut out, &diagnoses)?;
+        }
+        write_findings(&mut out, &diagnoses, !args.quiet)?;
+    }
+    out.flush()?;
+    Ok(Exit::from_health(diagnoses.iter().all(Diagnosis::is_healthy)))
+}
+
+pub fn examine(host: &Host, config: &Config, files: &[PathBuf]) -> Result<Vec<Diagnosis>> {
+    let survey = match files {
+        [] => {
+            Survey::of_machine(host).with_repository(&std::env::current_dir().unwrap_or_default())
+        }
+        _ => Survey::of_paths(host, files)?,
+    };
+    Ok(Doctor { host, config, grammar: Cli::command(), now: when::now() }.examine(&survey))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use maud::html;
 
-use super::detect::{in_github_actions, variable};
+use crate::scheduler::detect::{in_github_actions, variable};
 
 /// GitHub cuts an annotation here, and drops a step's whole summary once that passes 1 MiB.
 const LONGEST_MESSAGE: usize = 4096;
