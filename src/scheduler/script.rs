@@ -185,7 +185,7 @@ impl Script {
                     self.finish(std::mem::take(&mut pending), &mut scope, pipeline_start, depth);
                     self.is_compound |= depth == 0 && !matches!(operator, "&&" | "|");
                     scope.is_fallback = operator == "||"
-                        || scope.is_fallback && operator != ";" && operator != "&&";
+                        || scope.is_fallback && operator != ";";
                     if !matches!(operator, "|" | "|&" | ")") {
                         pipeline_start = self.commands.len();
                     }

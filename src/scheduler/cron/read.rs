@@ -124,7 +124,7 @@ impl<'a> Crontab<'a> {
         let first_entry = survey.entries.len();
         for (index, ended_line) in text.split_inclusive('\n').enumerate() {
             let line = ended_line.trim_start_matches([' ', '\t']).trim_end_matches('\n');
-            if line.is_empty() || line.starts_with('#') {
+            if line.is_empty() || line.starts_with('#') && !line.trim_end().contains('\r') {
                 continue;
             }
             if self.is_debian && !ended_line.ends_with('\n') {
@@ -157,7 +157,7 @@ impl<'a> Crontab<'a> {
 
     fn entry(&mut self, line: &str, source: Source) -> Result<Entry> {
         ensure!(!line.starts_with('\u{feff}'), "it begins with a byte-order mark");
-        ensure!(line != "\r", "it is a Windows line end");
+        ensure!(line != "\r" && !line.trim_end().contains('\r'), "it holds a carriage return");
         let (schedule, rest) = split_schedule(line);
         // A leading `-` only keeps cronie from logging.
         let schedule = schedule.strip_prefix('-').filter(|_| !self.is_debian).unwrap_or(schedule);
