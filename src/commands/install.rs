@@ -7,7 +7,7 @@ use crate::exit::Exit;
 use crate::job::{Config, JobName};
 use crate::ledger::Store;
 use crate::ledger::note::Note;
-use crate::report::terminal::{self, inert};
+use crate::report::terminal::{self, inert, say};
 use crate::scheduler::{Diagnosis, Host, Order, Target, write_findings};
 use crate::when;
 
@@ -49,7 +49,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         out.flush()?;
         return Ok(Exit::Healthy);
     }
-    if !order.apply(&host)? {
+    let changed = order.apply(&host)?;
+    if !changed {
         tell(format!("{name} is already installed in {scheduler}"))?;
     } else if args.to == Target::Github {
         tell(format!(
@@ -59,9 +60,11 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         store.writer(name)?.note(now, Note::Installed)?;
         tell(format!("installed {name} in {scheduler}"))?;
     }
+    let activated =
+        order.activate(&host, changed).inspect_err(|error| say(format_args!("{error:#}")));
     let mut diagnoses = doctor::examine(&host, &config, &[])?;
     diagnoses.retain(|diagnosis| diagnosis.jobs.contains(name));
     write_findings(&mut out, &diagnoses, true)?;
     out.flush()?;
-    Ok(Exit::from_health(diagnoses.iter().all(Diagnosis::is_healthy)))
+    Ok(Exit::from_health(activated.is_ok() && diagnoses.iter().all(Diagnosis::is_healthy)))
 }

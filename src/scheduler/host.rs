@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytes;
-use nix::unistd::{Uid, User};
+use nix::unistd::Uid;
 
+use super::account::{Account, home_of};
 use super::script::Scope;
 
 /// Far above any real crontab, unit, plist or workflow.
@@ -24,7 +25,7 @@ pub struct Host {
 
 impl Host {
     pub fn current() -> Host {
-        let account = User::from_uid(Uid::effective()).ok().flatten();
+        let account = Account::current();
         Host {
             private_root: std::env::var_os("RUNWATCH_ROOT")
                 .and_then(|root| std::path::absolute(root).ok()),
@@ -66,10 +67,6 @@ impl Host {
         let is_own_private = self.is_private() && user == self.user;
         Scope::of_user(user, if is_own_private { Some(self.home.clone()) } else { home_of(user) })
     }
-}
-
-pub fn home_of(user: &str) -> Option<PathBuf> {
-    Some(User::from_name(user).ok()??.dir)
 }
 
 /// Sorted; none if the directory can't be read.

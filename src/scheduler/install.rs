@@ -108,8 +108,17 @@ impl Order {
         match self.target {
             Target::Cron => cron::replace_lines(host, &self.job, &text),
             Target::Systemd => systemd::apply(host, self),
-            Target::Launchd => launchd::apply(host, self),
+            Target::Launchd => write_documents(&[launchd::document(host, self)?]),
             Target::Github => github::apply(self),
+        }
+    }
+
+    /// Has the running scheduler take up what was applied.
+    pub fn activate(&self, host: &Host, changed: bool) -> Result<()> {
+        match self.target {
+            Target::Systemd => systemd::activate(host, &self.job, changed),
+            Target::Launchd => launchd::activate(host, &self.job, changed),
+            Target::Cron | Target::Github => Ok(()),
         }
     }
 }

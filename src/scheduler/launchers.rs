@@ -1,6 +1,6 @@
 //! Programs that only start another: shells, `nice`, `sudo` and the like.
 
-use super::host::home_of;
+use super::account::home_of;
 use super::script::{Scope, base_name};
 use super::words::{UNKNOWN, is_name};
 

@@ -1,5 +1,6 @@
 //! Cron, systemd, launchd, GitHub and Kubernetes: detect them, read their entries, write entries.
 
+mod account;
 mod calls;
 mod cron;
 mod detect;
@@ -15,6 +16,7 @@ mod survey;
 mod systemd;
 mod words;
 
+pub use account::Account;
 pub use calls::{Watched, watched_entries};
 pub use detect::{Detected, detect};
 pub use doctor::{Diagnosis, Doctor, write_entries, write_findings};

@@ -184,8 +184,7 @@ impl Script {
                 (Token::Operator(operator), _) => {
                     self.finish(std::mem::take(&mut pending), &mut scope, pipeline_start, depth);
                     self.is_compound |= depth == 0 && !matches!(operator, "&&" | "|");
-                    scope.is_fallback = operator == "||"
-                        || scope.is_fallback && operator != ";";
+                    scope.is_fallback = operator == "||" || scope.is_fallback && operator != ";";
                     if !matches!(operator, "|" | "|&" | ")") {
                         pipeline_start = self.commands.len();
                     }

@@ -8,9 +8,11 @@ micromamba create --quiet --yes --prefix "$scratch/conda" --channel conda-forge 
 # Build scripts compile C for the target; empty objects do for a check.
 cat >"$scratch/cc" <<'SCRIPT'
 #!/bin/sh
-while [ $# -gt 1 ]; do
-  [ "$1" = -o ] && : >"$2"
-  shift
+for word; do
+  case $word in
+  '-?') exit 1 ;; # Only Microsoft's compiler takes this.
+  *.o) : >"${word#-o}" ;;
+  esac
 done
 SCRIPT
 chmod +x "$scratch/cc"

@@ -23,6 +23,11 @@ first_example "$PWD/tarball/bin/runwatch"
 man --local-file tarball/share/man/man1/runwatch-doctor.1.gz | grep crontabs >/dev/null
 bash -c 'source tarball/share/bash-completion/completions/runwatch* && complete -p runwatch' >/dev/null
 
+# A static glibc can't look up a user who isn't in /etc/passwd.
+printf '@daily root true\n@daily no-such-user true\n' >crontab
+tarball/bin/runwatch doctor --quiet crontab
+setpriv --reuid 54321 --regid 54321 --clear-groups env -i /proc/self/fd/3 -- /bin/true 3<tarball/bin/runwatch 2>/dev/null
+
 # With no libraries, users or zones around it, as in an empty container.
 mkdir empty
 cp tarball/bin/runwatch empty

@@ -1,5 +1,6 @@
 //! Reads crontabs as the daemon does, with the reasons for which it ignores a file.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Stdio;
@@ -9,8 +10,9 @@ use jiff::tz::TimeZone;
 
 use super::{LONGEST_DEBIAN_COMMAND, SPOOLS, is_debian};
 use crate::calendar::{Dialect, Schedule};
+use crate::scheduler::account::home_of;
 use crate::scheduler::entry::{Entry, Finding, Native, Source, Survey, Timing};
-use crate::scheduler::host::{self, Host, file_name, home_of, list};
+use crate::scheduler::host::{self, Host, file_name, list};
 use crate::scheduler::script::{Scope, Script};
 use crate::scheduler::words::{UNKNOWN, Variables, is_name};
 
@@ -57,18 +59,27 @@ pub fn read_file(host: &Host, path: &Path, survey: &mut Survey) -> Result<()> {
     let place = std::path::absolute(path)?;
     let in_system = place.ends_with("etc/crontab")
         || place.parent().is_some_and(|parent| parent.ends_with("cron.d"));
-    let names_user = String::from_utf8_lossy(&bytes).lines().any(|line| {
-        let (word, command) = take_words(split_schedule(line).1, 1);
-        let is_program = || Path::new("/usr/bin").join(word).exists();
-        !line.trim_start().starts_with('#')
-            && !command.is_empty()
-            && home_of(word).is_some()
-            && !is_program()
-    });
+    let text = String::from_utf8_lossy(&bytes);
+    let entries = text.lines().filter(|line| line.trim_start().starts_with(starts_schedule));
+    let sixth_words = entries.map(|line| take_words(split_schedule(line).1, 1));
+    let names: BTreeSet<&str> =
+        sixth_words.filter(|(_, rest)| !rest.is_empty()).map(|(word, _)| word).collect();
+    let is_user = |word: &&str| {
+        is_name(&word.replace('-', "_")) && !is_program(word) && home_of(word).is_some()
+    };
+    let names_user = names.iter().any(is_user);
     let owner = (!in_system && !names_user).then_some(host.user.as_str());
     let ignored = system_file_fault(host, path).filter(|_| in_system);
     Crontab::new(host, path, owner).read(&bytes, ignored, survey);
     Ok(())
+}
+
+fn starts_schedule(c: char) -> bool {
+    c.is_ascii_digit() || "*@~".contains(c)
+}
+
+fn is_program(word: &str) -> bool {
+    Path::new("/usr/bin").join(word).exists()
 }
 
 fn ignored_because(reason: &str, cure: impl Into<String>) -> Finding {
@@ -100,6 +111,8 @@ struct Crontab<'a> {
     /// `None` where each line names its user.
     owner: Option<&'a str>,
     is_debian: bool,
+    /// It is in force on this very machine.
+    is_local: bool,
     settings: Variables,
     last_login: Scope,
 }
@@ -114,6 +127,7 @@ impl<'a> Crontab<'a> {
             path,
             owner,
             is_debian: is_debian(host),
+            is_local: !host.is_private() && path.starts_with("/etc"),
             settings,
             last_login: Scope::default(),
         }
@@ -164,9 +178,10 @@ impl<'a> Crontab<'a> {
         let schedule = schedule.split_whitespace().collect::<Vec<_>>().join(" ");
         let is_timed = schedule != "@reboot";
         if is_timed {
-            let starts_well =
-                schedule.starts_with(|c: char| c.is_ascii_digit() || "*@~".contains(c));
-            ensure!(starts_well, "it is neither a schedule nor NAME=value");
+            ensure!(
+                schedule.starts_with(starts_schedule),
+                "it is neither a schedule nor NAME=value"
+            );
             let is_random = !self.is_debian && schedule.contains('~');
             if !is_random {
                 Schedule::parse(&schedule, Some(Dialect::Cron), TimeZone::UTC)?;
@@ -182,6 +197,12 @@ impl<'a> Crontab<'a> {
             "it needs {}",
             if self.owner.is_some() { "a command" } else { "a user field and then a command" }
         );
+        if self.owner.is_none() && self.login(user).directory == Path::new(UNKNOWN) {
+            // Another machine's file may name a user that isn't known here.
+            let is_command =
+                is_program(user) || matches!(user, "cd" | "." | "runwatch") || user.contains('=');
+            ensure!(!self.is_local && !is_command, "its user field holds {user}, which is no user");
+        }
         let is_too_long = self.is_debian && command.len() > LONGEST_DEBIAN_COMMAND;
         ensure!(!is_too_long, "its command is longer than {LONGEST_DEBIAN_COMMAND} bytes");
         let command = command.strip_prefix("-n ").filter(|_| !self.is_debian).unwrap_or(command);
@@ -236,11 +257,15 @@ impl<'a> Crontab<'a> {
         Entry { findings, ..Entry::new(source, native, script) }
     }
 
-    fn scope(&mut self, user: &str) -> Scope {
+    fn login(&mut self, user: &str) -> &Scope {
         if self.last_login.user.as_deref() != Some(user) {
             self.last_login = self.host.login(user);
         }
-        let mut scope = self.last_login.clone();
+        &self.last_login
+    }
+
+    fn scope(&mut self, user: &str) -> Scope {
+        let mut scope = self.login(user).clone();
         scope.variables.extend(self.settings.clone());
         scope.directory = scope.variables["HOME"].clone().into();
         if scope.variables.contains_key("BASH_ENV") {

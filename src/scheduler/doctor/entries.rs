@@ -9,7 +9,6 @@ use super::{Case, Doctor};
 use crate::calendar::Dialect;
 use crate::scheduler::calls::Request;
 use crate::scheduler::entry::{Finding, Timing};
-use crate::scheduler::host::home_of;
 use crate::scheduler::script::{Redirection, Scope, Script};
 use crate::scheduler::words::{UNKNOWN, lookup};
 
@@ -27,16 +26,6 @@ impl Doctor<'_> {
         if entry.scheduler() != Dialect::Github {
             findings.extend(self.check_programs(case, is_given));
             findings.extend(self.check_logs(case));
-        }
-        let user = entry
-            .user()
-            .filter(|user| !is_given && !self.host.is_private() && home_of(user).is_none());
-        if let Some(user) = user.filter(|_| entry.scheduler() == Dialect::Cron) {
-            let cure = "put an existing user between the schedule and the command";
-            findings = vec![Finding::problem(
-                format!("there is no user {user}, so cron won't run it"),
-                cure,
-            )];
         }
         findings.dedup();
         case.findings.extend(findings);

@@ -1,5 +1,6 @@
 //! Is each job really installed, and would each entry do what it seems to?
 
+mod calls;
 mod entries;
 mod jobs;
 mod live;
@@ -100,7 +101,7 @@ impl Doctor<'_> {
         if !survey.is_given && !self.host.is_private() {
             live::check(&mut cases);
         }
-        let mut configs = jobs::Configs::default();
+        let mut configs = calls::Configs::default();
         for case in &mut cases {
             self.check_entry(case, survey.is_given);
             self.check_calls(case, survey.is_given, &mut configs);

@@ -3,8 +3,9 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::unistd::{AccessFlags, User, access};
+use nix::unistd::{AccessFlags, access};
 
+use crate::scheduler::account::Account;
 use crate::scheduler::host::Host;
 
 const TEMPORARY: [&str; 8] = [
@@ -32,11 +33,11 @@ pub fn obstacle<'a>(path: &'a Path, user: &str, host: &Host) -> Option<&'a Path>
     let is_writable = if user == host.user {
         access(nearest, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
     } else {
-        let account = User::from_name(user).ok()??;
+        let account = Account::find(user)?;
         // What lies in a directory that is closed to us can't be judged.
         access(nearest, AccessFlags::X_OK).ok()?;
-        let needed = if found.uid() == account.uid.as_raw() { 0o200 } else { 0o022 };
-        account.uid.is_root() || found.mode() & needed != 0
+        let needed = if found.uid() == account.uid { 0o200 } else { 0o022 };
+        account.uid == 0 || found.mode() & needed != 0
     };
     (!found.is_dir() || !is_writable).then_some(nearest)
 }

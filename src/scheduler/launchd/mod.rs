@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::{read_file, read_machine};
-pub use write::{apply, document, remove};
+pub use write::{activate, document, remove};
 
 /// Under the user's home.
 const AGENTS: &str = "Library/LaunchAgents";

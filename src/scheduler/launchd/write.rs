@@ -8,9 +8,7 @@ use plist::{Dictionary, Value};
 use super::{AGENTS, CALENDAR_KEYS, user_domain};
 use crate::job::JobName;
 use crate::scheduler::host::{Host, as_word};
-use crate::scheduler::install::{
-    Document, Order, SIGNATURE, file_stem, remove_documents, write_documents,
-};
+use crate::scheduler::install::{Document, Order, SIGNATURE, file_stem, remove_documents};
 
 fn label(job: &JobName) -> String {
     format!("local.runwatch.{}", file_stem(job))
@@ -51,21 +49,15 @@ pub fn document(host: &Host, order: &Order) -> Result<Document> {
     Ok(Document { path: path(host, &order.job), text: String::from_utf8(xml)? + "\n" })
 }
 
-pub fn apply(host: &Host, order: &Order) -> Result<bool> {
-    let changed = write_documents(&[document(host, order)?])?;
-    let is_loaded = host.control(&["launchctl", "print", &service(&order.job)]).is_ok();
+pub fn activate(host: &Host, job: &JobName, changed: bool) -> Result<()> {
+    let is_loaded = host.control(&["launchctl", "print", &service(job)]).is_ok();
     if changed && is_loaded {
-        host.control(&["launchctl", "bootout", &service(&order.job)])?;
+        host.control(&["launchctl", "bootout", &service(job)])?;
     }
     if changed || !is_loaded {
-        host.control(&[
-            "launchctl",
-            "bootstrap",
-            &user_domain(),
-            &as_word(&path(host, &order.job))?,
-        ])?;
+        host.control(&["launchctl", "bootstrap", &user_domain(), &as_word(&path(host, job))?])?;
     }
-    Ok(changed || !is_loaded)
+    Ok(())
 }
 
 pub fn remove(host: &Host, job: &JobName) -> Result<bool> {

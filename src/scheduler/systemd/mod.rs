@@ -5,7 +5,7 @@ mod unit;
 mod write;
 
 pub use read::{EXEC_FLAGS, read_file, read_machine};
-pub use write::{apply, documents, join, remove};
+pub use write::{activate, apply, documents, join, remove};
 
 const SYSTEM_UNITS: &str = "/etc/systemd/system";
 /// Under the user's home.

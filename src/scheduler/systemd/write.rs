@@ -81,9 +81,12 @@ pub fn apply(host: &Host, order: &Order) -> Result<bool> {
         std::os::unix::fs::symlink(&timer, link)?;
         changed = true;
     }
-    control(host, "daemon-reload", None)?;
-    control(host, if changed { "restart" } else { "start" }, Some(&timer))?;
     Ok(changed)
+}
+
+pub fn activate(host: &Host, job: &JobName, changed: bool) -> Result<()> {
+    control(host, "daemon-reload", None)?;
+    control(host, if changed { "restart" } else { "start" }, Some(&paths(host, job)[1]))
 }
 
 pub fn remove(host: &Host, job: &JobName) -> Result<bool> {
@@ -95,9 +98,9 @@ pub fn remove(host: &Host, job: &JobName) -> Result<bool> {
     if link.is_symlink() {
         fs::remove_file(link)?;
     }
-    // It fails for a timer that was never loaded, which is as good.
+    // These fail where the timer was never loaded, which is as good.
     let _ = control(host, "stop", Some(&paths[1]));
-    control(host, "daemon-reload", None)?;
+    let _ = control(host, "daemon-reload", None);
     Ok(true)
 }
 

@@ -87,6 +87,7 @@ fn names_each_fault_of_an_entry() {
 #[test]
 #[ignore = "needs audit and --ping"]
 fn advice_does_not_fail() {
+    doctor("@daily RW -- ./job.sh\n0 0 * * * RW -- ./job.sh").exits(0).says("twice");
     doctor("30 4,16 * * * RW -- ./job.sh").exits(0).says("its own entry").says("from outside");
     let two_lines =
         "30 4 * * * RW -- ./job.sh\n30 16 * * * RW --ping http://localhost/x -- ./job.sh";
@@ -107,6 +108,7 @@ fn says_why_debian_ignores_a_file() {
     check("backup", good, 0o664).exits(1).says("chmod 644");
     check("backup", &format!("{good}61 * * * * ME true\n"), 0o644).exits(1).says("line 2 is bad");
     check("backup", "30 4 * * * RW -- true\n", 0o644).exits(1).says("user field");
+    check("backup", &format!("{good}@daily cd /srv && ls\n"), 0o644).exits(1).says("no user");
     check("backup.dpkg-old", good, 0o644).exits(0).says("no scheduled entries");
 }
 
