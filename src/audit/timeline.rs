@@ -69,13 +69,9 @@ impl Timeline {
         match note {
             Note::Accept { run, how, .. } => drop(self.accepted.insert(run, how)),
             Note::Snooze { from, until } => {
-                // A later snooze that ends sooner cuts an earlier one short.
-                for earlier in self.snoozes.iter_mut().filter(|it| {
-                    it.contains(&at)
-                        && until >= at - jiff::SignedDuration::from_mins(1)
-                        && from <= at
-                }) {
-                    earlier.end = earlier.end.min(until.max(at));
+                // A snooze from now on replaces the one in force, so it can also cut that short.
+                for earlier in self.snoozes.iter_mut().filter(|it| from == at && it.contains(&at)) {
+                    earlier.end = at;
                 }
                 self.snoozes.push(from..until);
             }
@@ -113,6 +109,14 @@ impl Timeline {
         let current =
             self.current().find(|it| it.origin == origin && it.source == Source::Configuration);
         current.is_none_or(|current| current.plan != *plan)
+    }
+
+    pub fn is_configured_with_schedule(&self, origin: &str) -> bool {
+        self.current().any(|it| {
+            it.origin == origin
+                && it.source == Source::Configuration
+                && !it.plan.schedules.is_empty()
+        })
     }
 
     /// The stints that haven't ended, newest first.

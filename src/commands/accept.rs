@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use anyhow::{Context, Result, bail};
 
 use super::Global;
@@ -10,7 +8,7 @@ use crate::judge::learned::Acceptance;
 use crate::ledger::note::Note;
 use crate::ledger::record::Verdict;
 use crate::ledger::{Ledger, Store};
-use crate::report::terminal::{self, inert, json_line};
+use crate::report::terminal::answer;
 use crate::when;
 
 /// Tell the learned checks that a wrong run was right
@@ -89,15 +87,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         }
         _ => bail!("run {short} is {verdict}, so there is nothing to accept"),
     };
-    let mut out = terminal::stdout();
-    if args.json {
-        json_line(
-            &mut out,
-            &serde_json::json!({ "run": id, "job": history.job, "accepted": how }),
-        )?;
-    } else {
-        writeln!(out, "{}: accepted run {short}: {meaning}", inert(history.job.as_str()))?;
-    }
-    out.flush()?;
+    let json =
+        args.json.then(|| serde_json::json!({ "run": id, "job": history.job, "accepted": how }));
+    answer(&format!("{}: accepted run {short}: {meaning}", history.job), json)?;
     Ok(Exit::Healthy)
 }

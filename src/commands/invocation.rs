@@ -1,12 +1,13 @@
 //! A run's own command line, as `local/` keeps it for `show` and `rerun`.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use clap::Parser;
 
 use super::{Cli, Command};
-use crate::job::{Config, Job};
+use crate::job::{Config, Job, JobName};
 use crate::ledger::local::Invocation;
 use crate::ledger::record::Start;
 
@@ -25,6 +26,11 @@ pub fn to_keep(arguments: &[OsString]) -> Vec<OsString> {
         .chain(command)
         .cloned()
         .collect()
+}
+
+/// The arguments that run a job of this config file from anywhere.
+pub fn of_declared(job: &JobName, config: &Path) -> Vec<OsString> {
+    vec!["run".into(), job.as_str().into(), "--config".into(), config.into()]
 }
 
 /// The job that these arguments ran.

@@ -1,15 +1,22 @@
 //! The command line: one thin file for each command. Only this module joins the other parts.
 
 mod accept;
+mod audit;
 mod check;
 mod doctor;
 mod generate;
+mod import;
 mod install;
 mod invocation;
 mod log;
 mod next;
+mod rerun;
+mod retire;
 mod run;
 mod show;
+mod snooze;
+mod status;
+mod survey;
 mod wrap;
 
 use std::ffi::OsString;
@@ -109,10 +116,16 @@ impl Selection {
 enum Command {
     Run(run::Args),
     Check(check::Args),
+    Status(status::Args),
     Log(log::Args),
     Show(show::Args),
-    Accept(accept::Args),
+    Audit(audit::Args),
     Next(next::Args),
+    Rerun(rerun::Args),
+    Accept(accept::Args),
+    Snooze(snooze::Args),
+    Retire(retire::Args),
+    Import(import::Args),
     Doctor(doctor::Args),
     Install(install::Args),
     Generate(generate::Args),
@@ -186,6 +199,12 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
     match command {
         Command::Run(args) => run::run(args, &global),
         Command::Check(args) => check::run(args, &global),
+        Command::Status(args) => status::run(args, &global),
+        Command::Audit(args) => audit::run(args, &global),
+        Command::Rerun(args) => rerun::run(args, &global),
+        Command::Snooze(args) => snooze::run(args, &global),
+        Command::Retire(args) => retire::run(args, &global),
+        Command::Import(args) => import::run(args, &global),
         Command::Log(args) => log::run(args, &global),
         Command::Show(args) => show::run(args, &global),
         Command::Accept(args) => accept::run(args, &global),

@@ -1,8 +1,6 @@
-use std::ffi::OsString;
-
 use anyhow::Result;
 
-use super::{Global, wrap};
+use super::{Global, invocation, wrap};
 use crate::exit::Exit;
 use crate::job::{Config, JobName, Occasion};
 
@@ -23,8 +21,5 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         trigger: args.occasion.trigger.or(declared.trigger),
         slot: args.occasion.slot.or(declared.slot),
     };
-    let file = config.path.unwrap_or_default().into();
-    let arguments: [OsString; 4] =
-        ["run".into(), args.job.as_str().into(), "--config".into(), file];
-    wrap::run(&job, global, arguments.into())
+    wrap::run(&job, global, invocation::of_declared(&args.job, &config.path.unwrap_or_default()))
 }

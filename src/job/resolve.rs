@@ -142,15 +142,12 @@ impl Job {
             (None, Some(Dialect::Github)) => Some("UTC"),
             _ => self.zone.iana_name(),
         };
-        let planned = |expr: &String| Planned {
-            expr: expr.clone(),
-            tz: tz.map(str::to_owned),
-            // A text that this scheduler would refuse was translated for it.
-            dialect: dialect.filter(|_| Schedule::parse(expr, dialect, TimeZone::UTC).is_ok()),
-            delay_s: None,
-        };
         let plan = Plan {
-            schedules: options.schedule.iter().map(planned).collect(),
+            schedules: options
+                .schedule
+                .iter()
+                .map(|expr| Planned::new(expr, tz, dialect))
+                .collect(),
             tolerance_s: options.tolerance.map(|tolerance| tolerance.as_secs_f64()),
             max_gap_s: options.max_gap.map(|gap| gap.as_secs_f64()),
             backlog: options.backlog.clone(),
@@ -160,6 +157,12 @@ impl Job {
 }
 
 impl Planned {
+    pub fn new(expr: &str, tz: Option<&str>, dialect: Option<Dialect>) -> Planned {
+        // A text that this scheduler would refuse was translated for it.
+        let dialect = dialect.filter(|_| Schedule::parse(expr, dialect, TimeZone::UTC).is_ok());
+        Planned { expr: expr.to_owned(), tz: tz.map(str::to_owned), dialect, delay_s: None }
+    }
+
     pub fn schedule(&self) -> Result<Schedule> {
         Schedule::parse(&self.expr, self.dialect, when::zone(self.tz.as_deref())?)
     }

@@ -124,7 +124,11 @@ impl Ledger {
         format!("no job named {name} is recorded in {}{}", self.place(), hint.unwrap_or_default())
     }
 
-    fn includes(&self, origin: &str) -> bool {
+    pub fn is_narrowed(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    pub fn includes(&self, origin: &str) -> bool {
         is_origin(self.origin.as_deref(), origin)
     }
 

@@ -1,7 +1,7 @@
 //! Starts and finishes, paired into runs.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
@@ -108,6 +108,17 @@ impl History {
         mut visit: impl FnMut(Run<'a>),
     ) -> Result<()> {
         let mut pairs = Pairs::default();
+        // Two machines may have imported the same runs before their ledgers were merged.
+        let mut importers =
+            chains.iter().filter(|it| it.writer.starts_with("import-")).map(|it| &it.origin);
+        let may_repeat =
+            importers.next().is_some_and(|first| importers.any(|other| other != first));
+        let mut imported = HashSet::new();
+        let mut visit = |run: Run<'a>| {
+            if !may_repeat || !run.start.imported || imported.insert(run.start.run) {
+                visit(run);
+            }
+        };
         for chain in chains {
             self.read(chain, Direction::Forward, |line| {
                 Half::of(line, depth).and_then(|half| pairs.add(half, chain)).map(&mut visit);
@@ -257,7 +268,12 @@ impl History {
             let timeout = start.timeout_s.and_then(|it| SignedDuration::try_from_secs_f64(it).ok());
             age < timeout.map_or(LONGEST_UNSEEN_RUN, |limit| limit.saturating_add(TIMEOUT_SLACK))
         };
-        let verdict = if is_running { Verdict::Running } else { Verdict::Lost };
+        let verdict = match is_running {
+            true => Verdict::Running,
+            // An import shows how things stood at the time, and the run has ended somehow since.
+            false if start.imported => Verdict::Ran,
+            false => Verdict::Lost,
+        };
         Ok(Run { start, finish: None, verdict, chain })
     }
 }

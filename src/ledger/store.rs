@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::unistd::{User, geteuid, gethostname};
+use nix::unistd::gethostname;
 
 use super::append::Writer;
 use super::id::random;
 use super::local::Local;
 use super::private::{self, Placing};
 use crate::job::JobName;
+use crate::scheduler::Account;
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -105,7 +106,7 @@ impl Store {
 
 pub fn home() -> Option<PathBuf> {
     let from_environment = env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
-    from_environment.or_else(|| Some(User::from_uid(geteuid()).ok()??.dir))
+    from_environment.or_else(|| Account::current().map(|account| account.home))
 }
 
 /// On GitHub the repository is the origin. Jobs of one workflow run can't see each other's files,

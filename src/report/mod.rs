@@ -1,6 +1,9 @@
 //! What people and programs read: terminal text, JSON, HTML, Prometheus and pings.
 
+pub mod audit;
+pub mod grid;
 pub mod message;
 pub mod runs;
+pub mod status;
 pub mod table;
 pub mod terminal;

@@ -33,6 +33,16 @@ pub fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()>
     out.write_all(b"\n")
 }
 
+/// Prints a command's whole answer: its JSON if that was asked for, else its line of text.
+pub fn answer(text: &str, json: Option<serde_json::Value>) -> io::Result<()> {
+    let mut out = stdout();
+    match json {
+        Some(json) => json_line(&mut out, &json)?,
+        None => writeln!(out, "{}", inert(text))?,
+    }
+    out.flush()
+}
+
 /// Users' text with nothing in it that a terminal, or GitHub's log reader, would obey.
 pub fn inert(text: &str) -> Cow<'_, str> {
     let obeyed =

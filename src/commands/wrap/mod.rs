@@ -41,7 +41,7 @@ struct Run<'a> {
     words: Vec<OsString>,
     /// The job's outputs, with `{date}` filled in.
     paths: Vec<PathBuf>,
-    supervisor: Supervisor,
+    supervisor: &'a mut Supervisor,
     recorder: Recorder,
 }
 
@@ -51,8 +51,17 @@ pub fn run(job: &Job, global: &Global, arguments: Vec<OsString>) -> Result<Exit>
         global.dir.len() <= 1,
         "a run writes to the ledger, so it takes only one --dir"
     );
-    let store = Store::locate(&global.dir);
-    let mut run = Run::prepare(job, store, arguments)?;
+    run_with(&mut Supervisor::install()?, job, Store::locate(&global.dir), arguments)
+}
+
+/// A store that can't be found doesn't stop the job.
+pub fn run_with(
+    supervisor: &mut Supervisor,
+    job: &Job,
+    store: Result<Store>,
+    arguments: Vec<OsString>,
+) -> Result<Exit> {
+    let mut run = Run::prepare(supervisor, job, store, arguments)?;
     let lock = job.options.lock.then(|| run.recorder.try_lock()).transpose()?;
     let conclusion = match lock {
         Some(None) => run.skip(),
@@ -64,8 +73,12 @@ pub fn run(job: &Job, global: &Global, arguments: Vec<OsString>) -> Result<Exit>
 }
 
 impl<'a> Run<'a> {
-    fn prepare(job: &'a Job, store: Result<Store>, arguments: Vec<OsString>) -> Result<Run<'a>> {
-        let supervisor = Supervisor::install()?;
+    fn prepare(
+        supervisor: &'a mut Supervisor,
+        job: &'a Job,
+        store: Result<Store>,
+        arguments: Vec<OsString>,
+    ) -> Result<Run<'a>> {
         let recorder = Recorder::new(store, &job.name, arguments);
         if let Some(cwd) = job.declaration.as_ref().and_then(|it| it.cwd.as_ref()) {
             std::env::set_current_dir(cwd)

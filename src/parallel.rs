@@ -1,0 +1,33 @@
+//! Sharing work out among the cores.
+
+use std::sync::Mutex;
+use std::thread;
+
+/// Reading a ledger is bound by memory and disk well before this.
+const MOST_THREADS: usize = 8;
+
+/// Calls `work` with each item, in no certain order.
+pub fn for_each<T: Send>(items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) + Sync) {
+    let threads = match items.len() {
+        0 | 1 => 1,
+        count => {
+            thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(count)
+        }
+    };
+    let items = Mutex::new(items);
+    let share = || std::iter::from_fn(|| items.lock().ok()?.next()).for_each(&work);
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            // Without the thread, the others do its share.
+            let _ = thread::Builder::new().spawn_scoped(scope, share);
+        }
+        share();
+    });
+}
+
+/// The result of `work` for each item, in the items' order.
+pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
+    for_each(items.iter().zip(&mut results), |(item, result)| *result = Some(work(item)));
+    results.into_iter().flatten().collect()
+}
