@@ -9,7 +9,9 @@ mod import;
 mod install;
 mod invocation;
 mod log;
+mod metrics;
 mod next;
+mod report;
 mod rerun;
 mod retire;
 mod run;
@@ -128,6 +130,8 @@ enum Command {
     Import(import::Args),
     Doctor(doctor::Args),
     Install(install::Args),
+    Report(report::Args),
+    Metrics(metrics::Args),
     Generate(generate::Args),
 }
 
@@ -205,6 +209,8 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
         Command::Snooze(args) => snooze::run(args, &global),
         Command::Retire(args) => retire::run(args, &global),
         Command::Import(args) => import::run(args, &global),
+        Command::Report(args) => report::run(args, &global),
+        Command::Metrics(args) => metrics::run(args, &global),
         Command::Log(args) => log::run(args, &global),
         Command::Show(args) => show::run(args, &global),
         Command::Accept(args) => accept::run(args, &global),

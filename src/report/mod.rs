@@ -3,6 +3,8 @@
 pub mod audit;
 pub mod grid;
 pub mod message;
+pub mod page;
+pub mod prometheus;
 pub mod runs;
 pub mod status;
 pub mod table;

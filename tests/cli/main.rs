@@ -2,5 +2,7 @@
 
 pub mod support;
 
+mod audits;
+mod monitors;
 mod outputs;
 mod schedulers;

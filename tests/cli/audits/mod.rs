@@ -1,0 +1,1 @@
+//! Slots against runs: audit, status, import, rerun, snooze and retire.
