@@ -1,8 +1,10 @@
 //! The command line: one thin file for each command. Only this module joins the other parts.
 
 mod accept;
+mod attest;
 mod audit;
 mod check;
+mod checkpoint;
 mod doctor;
 mod generate;
 mod import;
@@ -11,6 +13,8 @@ mod invocation;
 mod log;
 mod metrics;
 mod next;
+mod notify;
+mod prune;
 mod report;
 mod rerun;
 mod retire;
@@ -19,14 +23,15 @@ mod show;
 mod snooze;
 mod status;
 mod survey;
+mod verify;
 mod wrap;
 
 use std::ffi::OsString;
-use std::io;
-use std::path::PathBuf;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::exit::Exit;
@@ -130,8 +135,12 @@ enum Command {
     Import(import::Args),
     Doctor(doctor::Args),
     Install(install::Args),
+    Verify(verify::Args),
+    Checkpoint(checkpoint::Args),
+    Attest(attest::Args),
     Report(report::Args),
     Metrics(metrics::Args),
+    Prune(prune::Args),
     Generate(generate::Args),
 }
 
@@ -181,7 +190,13 @@ fn parse(arguments: &[OsString]) -> Result<Cli, Exit> {
         let lenient = Cli::command().ignore_errors(true).try_get_matches_from(arguments);
         let is_run =
             lenient.is_ok_and(|matches| matches.subcommand_name().is_none_or(|name| name == "run"));
-        if error.kind() == ErrorKind::InvalidSubcommand {
+        let word = error
+            .get(ContextKind::InvalidArg)
+            .or(error.get(ContextKind::InvalidSubcommand))
+            .map(ToString::to_string);
+        let is_stray_word =
+            matches!(error.kind(), ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument);
+        if is_run && is_stray_word && word.is_some_and(|word| !word.starts_with('-')) {
             say("a command to run comes after --, as in: runwatch -o out.csv -- ./export.sh");
         }
         match error.kind() {
@@ -211,6 +226,10 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
         Command::Import(args) => import::run(args, &global),
         Command::Report(args) => report::run(args, &global),
         Command::Metrics(args) => metrics::run(args, &global),
+        Command::Verify(args) => verify::run(args, &global),
+        Command::Checkpoint(args) => checkpoint::run(args, &global),
+        Command::Attest(args) => attest::run(args, &global),
+        Command::Prune(args) => prune::run(args, &global),
         Command::Log(args) => log::run(args, &global),
         Command::Show(args) => show::run(args, &global),
         Command::Accept(args) => accept::run(args, &global),
@@ -219,6 +238,20 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
         Command::Install(args) => install::run(args, &global),
         Command::Generate(args) => generate::run(args, &global),
     }
+}
+
+/// A whole file, or standard input for `-`.
+fn read_input(path: &Path) -> Result<Vec<u8>> {
+    const MOST_BYTES: u64 = 2 << 30;
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    };
+    let mut bytes = Vec::new();
+    source.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than 2 GiB; split it");
+    Ok(bytes)
 }
 
 fn say_skipped(ledger: &Ledger) {

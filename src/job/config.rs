@@ -31,17 +31,20 @@ pub struct Config {
 impl Config {
     /// Reads the given file, else the user's, else the machine's. Never one in the working directory.
     pub fn load(given: Option<&Path>) -> Result<Config> {
-        let usual = [
-            home().map(|home| home.join(".config/runwatch/runwatch.toml")),
-            Some("/etc/runwatch.toml".into()),
-        ];
-        let found = || usual.into_iter().flatten().find(|path| path.exists());
+        let usual = Config::usual_paths(home().as_deref());
+        let found = || usual.into_iter().find(|path| path.exists());
         let Some(path) = given.map(Path::to_owned).or_else(found) else {
             return Ok(Config::default());
         };
         let text =
             fs::read_to_string(&path).with_context(|| format!("can't read {}", path.display()))?;
         Ok(Source { path: &std::path::absolute(&path)?, text: &text }.config())
+    }
+
+    /// Where a config file is looked for, first to last.
+    pub fn usual_paths(home: Option<&Path>) -> Vec<PathBuf> {
+        let own = home.map(|home| home.join(".config/runwatch/runwatch.toml"));
+        own.into_iter().chain(["/etc/runwatch.toml".into()]).collect()
     }
 
     /// A declared job, or why it can't be run.

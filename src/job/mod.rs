@@ -10,6 +10,6 @@ mod trigger;
 
 pub use config::Config;
 pub use name::JobName;
-pub use options::{MetricCommand, Occasion, Options};
+pub use options::{Alerts, MetricCommand, Occasion, Options};
 pub use resolve::{Declaration, Job, OutputSpec};
 pub use trigger::Trigger;

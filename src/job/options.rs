@@ -10,11 +10,13 @@ use clap::builder::NonEmptyStringValueParser;
 use super::{JobName, Trigger};
 use crate::calendar::Schedule;
 use crate::judge::CheckOptions;
+use crate::report::ping::PingUrl;
 use crate::units::parse_duration;
 use crate::when::When;
 
 const RUNNING: &str = "Running";
 const CHECKS: &str = "Checks";
+const ALERTS: &str = "Alerts";
 const SCHEDULE: &str = "Schedule";
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -91,6 +93,27 @@ pub struct Options {
     pub backlog: Option<String>,
     #[command(flatten)]
     pub occasion: Occasion,
+
+    #[command(flatten)]
+    pub alerts: Alerts,
+    /// Send the end of the job's output with the final ping
+    #[arg(long, help_heading = ALERTS)]
+    pub ping_output: bool,
+}
+
+/// How a run, or `status`, is heard of outside.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = ALERTS, about = None, long_about = None)]
+pub struct Alerts {
+    /// Report to a Healthchecks-style monitor; file:PATH reads the URL from a file [env: RUNWATCH_PING]
+    #[arg(long, value_name = "URL")]
+    pub ping: Option<PingUrl>,
+    /// Run this on failure and on recovery, with the message on its standard input
+    #[arg(long, value_name = "COMMAND")]
+    pub notify: Option<OsString>,
+    /// Notify only from the Nth failure in a row
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=900))]
+    pub notify_after: Option<u16>,
 }
 
 /// What would otherwise be detected.

@@ -4,11 +4,12 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::chain::{self, ChainFile, NOTES};
 use super::id::random;
@@ -106,14 +107,37 @@ impl Writer {
     fn head_before(&self, chain: &ChainFile) -> io::Result<Option<ChainHead>> {
         let mut earlier = chain::list(&self.folder, self.origin())?;
         earlier.retain(|other| other.writer == chain.writer && other.month < chain.month);
-        Ok(earlier.iter().rev().find_map(|other| head_of(other).ok()?))
+        for other in earlier.iter().rev() {
+            // No run will come to that month again, so its tear is declared now.
+            if private::open_to_read(&other.path)
+                .and_then(|it| Tail::of(&it))
+                .is_ok_and(|it| it.lacks_newline || it.torn.is_some())
+            {
+                let _ = self.clone().append(other.month, &Mend {});
+            }
+            if let Ok(Some(head)) = head_of(other) {
+                return Ok(Some(head));
+            }
+        }
+        Ok(None)
     }
 }
 
 /// Where a chain stands, if it holds any record.
 pub fn head_of(chain: &ChainFile) -> io::Result<Option<ChainHead>> {
-    let tail = Tail::of(&private::open_to_read(&chain.path)?)?;
-    Ok(tail.head.map(|head| ChainHead::new(chain.name(), head)))
+    Ok(head_at(&chain.path)?.map(|head| ChainHead::new(chain.name(), head)))
+}
+
+pub(super) fn head_at(path: &Path) -> io::Result<Option<Head>> {
+    Ok(Tail::of(&private::open_to_read(path)?)?.head)
+}
+
+/// A record that is there only to declare torn bytes.
+#[derive(Serialize, Deserialize)]
+struct Mend {}
+
+impl Record for Mend {
+    const TYPE: &'static str = "mend";
 }
 
 /// False if the lock is still held after about half a second.

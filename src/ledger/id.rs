@@ -74,6 +74,10 @@ impl RunId {
         hex::encode(&self.0[..6])
     }
 
+    pub fn as_uuid(self) -> String {
+        [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&self.0[group])).join("-")
+    }
+
     pub fn bytes(self) -> [u8; 16] {
         self.0
     }

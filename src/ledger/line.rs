@@ -1,5 +1,6 @@
 //! One line of a chain: an envelope, a record, and the hash of both.
 
+use std::fmt;
 use std::io::Write;
 
 use serde::de::IgnoredAny;
@@ -70,6 +71,26 @@ pub struct ChainHead {
 impl ChainHead {
     pub fn new(chain: String, Head { seq, hash }: Head) -> ChainHead {
         ChainHead { chain, seq, hash }
+    }
+
+    /// From a line of a checkpoint, as text or as JSON.
+    pub fn parse(line: &str) -> Option<ChainHead> {
+        if line.starts_with('{') {
+            return serde_json::from_str(line).ok();
+        }
+        let (hash, rest) = line.trim().split_once(' ')?;
+        let (seq, chain) = rest.split_once(' ')?;
+        Some(ChainHead {
+            chain: chain.to_owned(),
+            seq: seq.parse().ok()?,
+            hash: Hash::from_hex(hash.as_bytes())?,
+        })
+    }
+}
+
+impl fmt::Display for ChainHead {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {} {}", String::from(self.hash), self.seq, self.chain)
     }
 }
 

@@ -155,6 +155,20 @@ impl Local {
         private::write_whole(&path, &serde_json::to_vec(names)?, Placing::Replace)
     }
 
+    /// A count that lasts from one command to the next.
+    pub fn tally(&self, name: &str) -> u32 {
+        let text = fs::read_to_string(self.folder.join(name));
+        text.ok().and_then(|text| text.parse().ok()).unwrap_or(0)
+    }
+
+    pub fn keep_tally(&self, name: &str, count: u32) -> io::Result<()> {
+        private::write_whole(
+            &self.folder.join(name),
+            count.to_string().as_bytes(),
+            Placing::Replace,
+        )
+    }
+
     pub fn log_path(&self, run: RunId) -> PathBuf {
         self.folder.join(format!("logs/{run}.log"))
     }

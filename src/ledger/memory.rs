@@ -1,5 +1,6 @@
 //! The learned checks' memory, kept in the ledger itself: a snapshot now and then, and the runs since.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -9,15 +10,19 @@ use serde::{Deserialize, Serialize};
 use super::note::Note;
 use super::read::{Direction, History};
 use super::record::{Finish, Record, Verdict};
-use super::{Month, RunId};
+use super::{Month, RunId, Writer};
 use crate::judge::learned::{Acceptance, Lesson, Memory};
 
 /// A snapshot is due once the lines since the last one outweigh it, and these many bytes.
 const LEAST_BYTES_BETWEEN: usize = 16 << 10;
+/// Begins the name of a writer that holds only snapshots, of any origin.
+const PRUNER: &str = "prune";
 const ACCEPTS_REMEMBERED: usize = 100;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot {
+    /// Whose runs it holds.
+    origin: String,
     /// It holds the runs that had finished by then.
     through: Timestamp,
     /// The latest accepts that it holds. A merge may bring one that is older than `through`.
@@ -53,15 +58,39 @@ pub struct Recalled {
 }
 
 impl History {
+    /// Writes what each origin has learned into the present month, so that earlier ones can go.
+    pub fn preserve_memories(&self, writer: &Writer, now: Timestamp) -> Result<()> {
+        let mut origins: BTreeSet<String> =
+            self.run_chains().iter().map(|it| it.origin.clone()).collect();
+        for chain in self.run_chains().iter().filter(|it| it.writer.starts_with(PRUNER)) {
+            self.read(chain, Direction::Forward, |line| {
+                origins.extend(line.record().map(|snapshot: Snapshot| snapshot.origin));
+                ControlFlow::Continue(())
+            })?;
+        }
+        let mut writer = writer.apart(PRUNER);
+        for origin in origins {
+            let Recalled { snapshot, .. } = self.recall(&origin, now)?;
+            if snapshot.through != Timestamp::UNIX_EPOCH {
+                writer.append(Month::of(now), &snapshot)?;
+            }
+        }
+        Ok(())
+    }
+
     /// What one origin's runs have taught by `now`.
     pub fn recall(&self, origin: &str, now: Timestamp) -> Result<Recalled> {
         let mut latest: Option<(Snapshot, usize)> = None;
         let (mut events, mut bytes_read) = (Vec::new(), 0);
         // A month that is yet to come was written under a wrong clock.
         for (_, chains) in self.months().rev().filter(|(month, _)| *month <= Month::of(now)) {
-            for chain in chains.iter().filter(|chain| chain.origin == origin) {
+            for chain in
+                chains.iter().filter(|it| it.origin == origin || it.writer.starts_with(PRUNER))
+            {
                 self.read(chain, Direction::Backward, |line| {
-                    if let Some(snapshot) = line.record::<Snapshot>().filter(|it| it.through <= now)
+                    if let Some(snapshot) = line
+                        .record::<Snapshot>()
+                        .filter(|it| it.origin == origin && it.through <= now)
                     {
                         if latest
                             .as_ref()
@@ -82,8 +111,12 @@ impl History {
                 break;
             }
         }
-        let empty =
-            Snapshot { through: Timestamp::MIN, accepts: Vec::new(), memory: Memory::default() };
+        let empty = Snapshot {
+            origin: origin.to_owned(),
+            through: Timestamp::UNIX_EPOCH,
+            accepts: Vec::new(),
+            memory: Memory::default(),
+        };
         let (mut snapshot, snapshot_bytes) = latest.unwrap_or((empty, 0));
         events.retain(|(at, ..)| *at > snapshot.through);
         events.reverse();

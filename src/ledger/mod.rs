@@ -9,10 +9,12 @@ pub mod local;
 mod memory;
 pub mod note;
 mod private;
+pub mod provenance;
 mod read;
 pub mod record;
 mod runs;
 mod store;
+pub mod verify;
 
 pub use append::{Writer, head_of};
 pub use chain::ChainFile;

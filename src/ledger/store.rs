@@ -69,6 +69,11 @@ impl Store {
         Local::at(self.root.join("local").join(job.as_str()))
     }
 
+    /// For what belongs to no job. No job's name begins with a dot.
+    pub fn machine_local(&self) -> Local {
+        Local::at(self.root.join("local/.machine"))
+    }
+
     /// Who this is, if that has been chosen yet.
     pub fn identity(&self) -> io::Result<Identity> {
         if let Some(identity) = github_identity() {

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod grid;
 pub mod message;
 pub mod page;
+pub mod ping;
 pub mod prometheus;
 pub mod runs;
 pub mod status;

@@ -14,4 +14,4 @@ pub use job::{Ended, Ending, Limit};
 pub use launch::{LaunchError, shell};
 pub use signals::{Stopped, Supervisor};
 pub use streams::{Handling, Stream, StreamReport, Streams, Tap};
-pub use sys::{Usage, die_by};
+pub use sys::{Usage, die_by, use_built_in_resolver};

@@ -71,14 +71,15 @@ impl Write for Patient {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Handling {
-    #[default]
     Pass,
     PassAndKeep,
     /// Keep it, and pass nothing on.
     Hold,
 }
+
+type TapReader<T> = Box<dyn FnOnce(&mut Tap) -> T + Send>;
 
 pub struct Streams<T> {
     pub stdout: Handling,
@@ -90,7 +91,21 @@ pub struct Streams<T> {
     /// Where to keep what is kept.
     pub folder: PathBuf,
     /// Reads standard output as it passes.
-    pub reader: Option<Box<dyn FnOnce(&mut Tap) -> T + Send>>,
+    pub reader: Option<TapReader<T>>,
+}
+
+impl<T> Streams<T> {
+    pub fn inherited() -> Streams<T> {
+        let (stdout, stderr) = (Handling::Pass, Handling::Pass);
+        Streams {
+            stdout,
+            stderr,
+            apart: false,
+            needles: Vec::new(),
+            folder: PathBuf::new(),
+            reader: None,
+        }
+    }
 }
 
 /// What passed through one pipe.
@@ -162,7 +177,7 @@ impl<T: Send + 'static> Plumbing<T> {
         stream: Stream,
         handling: Handling,
         streams: &Streams<T>,
-        reader: Option<Box<dyn FnOnce(&mut Tap) -> T + Send>>,
+        reader: Option<TapReader<T>>,
     ) -> io::Result<PipeWriter> {
         let ((pipe, writing_end), (job_ended, job_alive)) = (io::pipe()?, io::pipe()?);
         #[cfg(target_os = "linux")]

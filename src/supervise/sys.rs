@@ -102,3 +102,18 @@ pub fn die_by(signal: c_int) {
         libc::raise(signal);
     }
 }
+
+/// A static glibc can crash when it loads the machine's name-service plug-ins, so it is told to use none.
+pub fn use_built_in_resolver() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(
+                database: *const libc::c_char,
+                services: *const libc::c_char,
+            ) -> c_int;
+        }
+        // SAFETY: both are C strings that live for ever, and no other thread looks up names.
+        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+    }
+}

@@ -114,7 +114,7 @@ impl Run<'_> {
 
     fn streams(&self, prepared: &Prepared) -> Streams<Output> {
         let options = &self.job.options;
-        let handling = match (options.quiet, options.log) {
+        let handling = match (options.quiet, options.log || options.ping_output) {
             (true, _) => Handling::Hold,
             (false, true) => Handling::PassAndKeep,
             (false, false) => Handling::Pass,

@@ -1,5 +1,6 @@
 //! A run from end to end: lock, attempts, and what is said about it.
 
+mod alerts;
 mod attempt;
 mod examine;
 mod hooks;
@@ -23,6 +24,7 @@ use crate::job::{Job, Trigger, dates};
 use crate::ledger::record::{Retry, Start, Verdict};
 use crate::ledger::{RunId, Store};
 use crate::report::message::Conclusion;
+use crate::report::ping::PingUrl;
 use crate::report::terminal::say;
 use crate::scheduler;
 use crate::supervise::{Stopped, Supervisor};
@@ -63,12 +65,14 @@ pub fn run_with(
 ) -> Result<Exit> {
     let mut run = Run::prepare(supervisor, job, store, arguments)?;
     let lock = job.options.lock.then(|| run.recorder.try_lock()).transpose()?;
+    let pinger = run.begin_pings(!matches!(lock, Some(None)));
     let conclusion = match lock {
         Some(None) => run.skip(),
         _ => run.attempts()?,
     };
     drop(lock);
     run.tell(&conclusion);
+    run.alert(pinger, &conclusion);
     Ok(conclusion.exit)
 }
 
@@ -154,6 +158,8 @@ impl Environment<'_> {
             command.envs(declaration.env.iter().cloned());
         }
         command
+            // A runwatch inside the job must not answer for this one.
+            .env_remove(PingUrl::VARIABLE)
             .env("RUNWATCH_JOB", self.job.name.as_str())
             .env("RUNWATCH_RUN", self.start.run.to_string())
             .env("RUNWATCH_DATE", self.date.to_string())

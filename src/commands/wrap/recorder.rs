@@ -77,6 +77,10 @@ impl Recorder {
         lock().with_context(|| format!("{}: not run, since --lock has nowhere to lock", self.job))
     }
 
+    pub fn origin(&self) -> Result<String> {
+        Ok(self.store()?.identity()?.origin)
+    }
+
     pub fn history(&self) -> Result<History> {
         Ledger::of(self.store()?).job(&self.job)
     }
