@@ -3,7 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
+use twox_hash::XxHash3_128;
+
+use super::cells::{DateOrder, Decimal, Gauge, Probe};
 use super::format::Format;
+use super::text;
 
 /// How to read an output, where its name and content leave that open.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +15,9 @@ pub struct Reading {
     pub format: Option<Format>,
     pub delimiter: Option<u8>,
     pub no_header: bool,
+    pub decimal: Option<Decimal>,
+    pub date_order: Option<DateOrder>,
+    pub probes: Vec<Probe>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,6 +66,11 @@ impl Observation {
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into_owned()
     }
+
+    /// This digest only tells a repeat from a change, so it needn't resist an attacker.
+    pub(super) fn set_inner_digest(&mut self, digest: &XxHash3_128) {
+        self.inner_digest = Some(format!("{:032x}", digest.finish_128()));
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -80,6 +92,8 @@ pub struct Column {
     /// Always true outside JSON. False too for a key that may come and go: one inside an array,
     /// one that is itself data (it starts with a digit), or one that was only ever null.
     pub in_every_record: bool,
+    /// What the reading's probes found in it.
+    pub gauges: Vec<Gauge>,
 }
 
 /// Why a file can't be trusted.
@@ -106,6 +120,14 @@ impl Flaw {
 
     pub(super) fn incomplete(detail: impl Into<String>) -> Flaw {
         Flaw { kind: FlawKind::Incomplete, detail: detail.into(), excerpt: None }
+    }
+
+    pub(super) fn wrong_format(detail: impl Into<String>) -> Flaw {
+        Flaw { kind: FlawKind::WrongFormat, detail: detail.into(), excerpt: None }
+    }
+
+    pub(super) fn quoting(self, content: &[u8]) -> Flaw {
+        Flaw { excerpt: Some(text::excerpt(content)), ..self }
     }
 }
 

@@ -54,7 +54,7 @@ impl Output {
         Output {
             path: "-".into(),
             kind: OutputKind::Stream,
-            files: vec![observe_stream(stream, reading, None)],
+            files: vec![observe_stream(stream, reading)],
             old_files: 0,
             newest_old_file: None,
             watched: false,

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::check::{Check, CheckName, Outcome};
-use crate::inspect::{Format, Reading};
+use super::expression::Expectation;
+use crate::inspect::{DateOrder, Decimal, Format, Reading};
 use crate::units;
 
 /// The present, and the zone of dates that name none. The zone is asked for only when needed.
@@ -28,8 +29,8 @@ pub struct CheckOptions {
     #[arg(long)]
     pub must_change: bool,
     /// What must hold, such as 'min(price) > 0' or 'max(updated) > now-1d'
-    #[arg(long, value_name = "EXPR")]
-    pub expect: Vec<String>,
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub expect: Vec<Expectation>,
     /// Turn a check off
     #[arg(long, value_name = "CHECK", value_delimiter = ',', ignore_case = true)]
     pub skip: Vec<CheckName>,
@@ -46,6 +47,12 @@ pub struct CheckOptions {
     /// A table's first row is data; its columns are named 1, 2, ...
     #[arg(long, help_heading = "Reading files")]
     pub no_header: bool,
+    /// The decimal mark, where a column's values leave it open
+    #[arg(long, value_name = "MARK", help_heading = "Reading files")]
+    pub decimal: Option<Decimal>,
+    /// Whether 01/02/2027 has the day or the month first
+    #[arg(long, value_name = "ORDER", ignore_case = true, help_heading = "Reading files")]
+    pub date_order: Option<DateOrder>,
 }
 
 impl CheckOptions {
@@ -62,12 +69,21 @@ impl CheckOptions {
             format: own.format.or(self.format),
             delimiter: own.delimiter.or(self.delimiter),
             no_header: own.no_header || self.no_header,
+            decimal: own.decimal.or(self.decimal),
+            date_order: own.date_order.or(self.date_order),
         }
     }
 
     /// How to read an output so that these options can be judged.
-    pub fn reading(&self, _clock: Clock) -> Reading {
-        Reading { format: self.format, delimiter: self.delimiter, no_header: self.no_header }
+    pub fn reading(&self, clock: Clock) -> Reading {
+        Reading {
+            format: self.format,
+            delimiter: self.delimiter,
+            no_header: self.no_header,
+            decimal: self.decimal,
+            date_order: self.date_order,
+            probes: self.expect.iter().map(|expectation| expectation.probe(clock)).collect(),
+        }
     }
 
     /// Applies `--skip` and `--warn`.

@@ -5,6 +5,7 @@ use std::slice;
 use jiff::Timestamp;
 
 use super::check::{Check, CheckName, Metrics, Outcome};
+use super::expect::Judge;
 use super::options::{CheckOptions, Clock};
 use crate::inspect::{FlawKind, Observation, Output, OutputKind};
 use crate::units;
@@ -25,6 +26,8 @@ pub fn judge_outputs(
 ) -> Vec<Check> {
     let all = || outputs.iter().flat_map(|(output, _)| &output.files);
     let job_counts = Counted::among(all());
+    let judge = |expectation| Judge::new(expectation, metrics, clock);
+    let mut shared: Vec<_> = job.expect.iter().map(|it| (judge(it), false)).collect();
     let mut checks = Vec::new();
     for &(output, own) in outputs {
         let options = job.with(own);
@@ -41,10 +44,28 @@ pub fn judge_outputs(
             }
         }
         options.soften(&mut found);
+        let is_explained = found.iter().any(explains_absence);
         checks.extend(bounded(found, output));
+        let mut report = |mut found| {
+            options.soften(&mut found);
+            checks.extend(bounded(found, output));
+        };
+        for (judge, has_subject) in &mut shared {
+            let found = judge.output(output, job_counts);
+            *has_subject |= !found.is_empty();
+            report(found);
+        }
+        for judge in own.iter().flat_map(|own| &own.expect).map(judge) {
+            let found = judge.output(output, Counted::among(&output.files));
+            let unknown = || (!is_explained).then(|| judge.unknown(&[output]).of(output.name()));
+            report(if found.is_empty() {
+                judge.run().or_else(unknown).into_iter().collect()
+            } else {
+                found
+            });
+        }
     }
-    // An output that is missing or broken has already failed for the real cause.
-    let is_explained = checks.iter().any(Check::failed);
+    let is_explained = checks.iter().any(explains_absence);
     let mut of_job = Vec::new();
     if let Some(floor) = job.min_rows.filter(|_| job_counts.rows(all()).is_none()) {
         let reported = metrics.get("rows").copied();
@@ -54,9 +75,19 @@ pub fn judge_outputs(
         of_job
             .push(fail(CheckName::MinSize, "--min-size has no file to measure; name one with -o"));
     }
+    let outputs: Vec<_> = outputs.iter().map(|&(output, _)| output).collect();
+    for (judge, _) in shared.iter().filter(|(_, has_subject)| !has_subject) {
+        of_job.extend(judge.run().or_else(|| (!is_explained).then(|| judge.unknown(&outputs))));
+    }
     job.soften(&mut of_job);
     checks.extend(of_job);
     checks
+}
+
+/// An output that is missing or broken has no rows or columns, and has failed for the real cause.
+fn explains_absence(check: &Check) -> bool {
+    use CheckName::*;
+    check.failed() && matches!(check.name, Exists | Fresh | Nonempty | Format | Whole)
 }
 
 /// `rows`, `bytes` and `files` of all outputs together.
