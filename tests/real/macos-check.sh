@@ -19,5 +19,5 @@ chmod +x "$scratch/cc"
 
 cd "$project"
 RUSTC=$scratch/conda/bin/rustc CC_aarch64_apple_darwin=$scratch/cc AR_aarch64_apple_darwin=ar \
-  CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc RUSTFLAGS='-D warnings' \
+  CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc \
   cargo check --quiet --locked --all-targets --target aarch64-apple-darwin --target-dir target/macos

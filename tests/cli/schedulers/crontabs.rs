@@ -39,7 +39,6 @@ fn a_default_name_is_the_one_that_a_run_gets() {
 }
 
 #[test]
-#[ignore = "needs audit and --ping"]
 fn sound_entries_raise_no_alarm() {
     doctor(concat!(
         "@reboot sleep 30 && ./job.sh &\n",

@@ -19,8 +19,10 @@ fn never_installed() {
     let sandbox = Sandbox::new();
     sandbox.write(CONFIG, "[jobs.reader]\ncommand = ['true']\nschedule = '7 * * * *'\n");
     sandbox.run("doctor").exits(1).says("reader is declared, but no scheduler has it");
+    sandbox.run_at("2026-01-05T10:10:00Z", "status").exits(1).says("never-ran");
 
-    sandbox.run("install reader --to launchd --apply").exits(0);
+    sandbox.run_at("2026-01-05T10:20:00Z", "install reader --to launchd --apply").exits(0);
+    sandbox.run_at("2026-01-05T10:30:00Z", "status").exits(0).says("waiting");
     sandbox.run("doctor").exits(0).says("7 * * * *");
 
     let agent = format!(
@@ -81,4 +83,12 @@ fn given_files_need_not_hold_a_job_that_the_machine_has() {
     let sandbox = declared("");
     sandbox.write("other", "@daily true\n");
     sandbox.run("doctor other").exits(1).says("no scheduler has it");
+}
+
+#[test]
+fn an_audit_takes_the_schedule_from_the_crontab() {
+    let sandbox = with_crontab("30 4,16 * * * RW --dir HERE/state -j a -- true");
+    sandbox.run_at("2026-01-05T04:30:01Z", "-j a --trigger cron -- true").exits(0);
+    let audit = sandbox.run_at("2026-01-05T20:00:00Z", "audit a --json").exits(1).json();
+    assert_eq!(audit["missed"], serde_json::json!(["2026-01-05T16:30:00Z"]));
 }

@@ -122,7 +122,6 @@ fn refuses_yaml_that_would_exhaust_memory() {
 }
 
 #[test]
-#[ignore = "needs audit and --ping"]
 fn the_packaged_examples_are_sound() {
     let packaging = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging");
     let ran = Sandbox::new().run(&format!("doctor '{packaging}/examples' '{packaging}/github'"));
