@@ -5,14 +5,13 @@ need_packages man-db
 "$project/packaging/build.sh" "$scratch/dist" >/dev/null
 cd "$scratch"
 
-# first_example BINARY: a good export passes, and one with no rows is wrong.
+# first_example BINARY: the README's first command passes, and its second is wrong.
 first_example() (
   cd "$(mktemp -d -p "$scratch")"
   export PATH=${1%/*}:$PATH RUNWATCH_DIR=$PWD/state
-  printf '#!/bin/sh\n{ echo id,total; seq -f %%g,9.5 "$ROWS"; } >orders.csv\n' >export.sh
-  chmod +x export.sh
-  ROWS=3 runwatch -o orders.csv -- ./export.sh
-  ROWS=0 exits 123 runwatch -o orders.csv -- ./export.sh 2>/dev/null
+  mapfile -t commands < <(sed -n 's/^\$ runwatch /runwatch /p' "$project/README.md")
+  bash -c "${commands[0]}"
+  exits 123 bash -c "${commands[1]}"
   [ "$(runwatch log --json | wc -l)" = 2 ] || fail "$1 didn't record both runs"
 )
 

@@ -62,7 +62,7 @@ impl Doctor<'_> {
             _ => return Ok(None),
         };
         let home = Path::new(lookup("HOME", &call.scope.variables));
-        let usual = [home.join(".config/runwatch/runwatch.toml"), "/etc/runwatch.toml".into()];
+        let usual = Config::usual_paths(Some(home));
         let path = call
             .config
             .clone()

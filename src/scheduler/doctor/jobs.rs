@@ -128,10 +128,6 @@ impl Doctor<'_> {
     }
 }
 
-pub fn pings(job: &Job) -> bool {
-    format!("{:?}", job.options).contains("ping: Some")
-}
-
 fn shared_name(jobs: &[Job]) -> Option<Finding> {
     let mut unnamed = jobs.iter().filter(|job| job.options.job.is_none());
     let first = unnamed.next()?;

@@ -159,7 +159,7 @@ impl Doctor<'_> {
             call.pings || matches!(&call.request, Request::Other(name) if name == "metrics")
         };
         let is_seen = cases.iter().flat_map(|case| &case.calls).any(reports_out)
-            || self.config.jobs.values().flatten().any(jobs::pings);
+            || self.config.jobs.values().flatten().any(|job| job.options.alerts.ping.is_some());
         let advice = Finding::advice(
             "nothing watches from outside: if the scheduler or the machine stops, so does every audit",
             "give one job --ping URL, or export `runwatch metrics` to Prometheus",

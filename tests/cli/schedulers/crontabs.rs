@@ -84,7 +84,6 @@ fn names_each_fault_of_an_entry() {
 }
 
 #[test]
-#[ignore = "needs audit and --ping"]
 fn advice_does_not_fail() {
     doctor("@daily RW -- ./job.sh\n0 0 * * * RW -- ./job.sh").exits(0).says("twice");
     doctor("30 4,16 * * * RW -- ./job.sh").exits(0).says("its own entry").says("from outside");
