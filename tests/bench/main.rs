@@ -1,1 +1,10 @@
-fn main() {}
+//! `cargo bench [NAME...]`: times runwatch beside its peers. `BENCH_SCALE=0.1` shrinks the inputs.
+
+mod files;
+mod harness;
+mod inputs;
+
+fn main() {
+    let bench = harness::Bench::from_arguments();
+    files::run(&bench);
+}

@@ -1,0 +1,66 @@
+//! Checking outputs.
+
+use crate::harness::Bench;
+use crate::inputs;
+
+const RANGES: &str = "--expect 'qty >= 1' --expect 'qty <= 512' --expect 'price > 0' \
+    --expect 'price < 1e6' --expect 'day >= 2020-01-01' --expect 'day < 2030-01-01'";
+
+pub fn run(bench: &Bench) {
+    let size = 1e9 * bench.scale;
+    let csv = || bench.input("a.csv", |path| inputs::orders(path, size));
+    let jsonl = || bench.input("a.jsonl", |path| inputs::orders(path, size));
+    let wide = || bench.input("wide.csv", |path| inputs::wide_table(path, size));
+    let small = || bench.input("small", |path| inputs::small_files(path, 1e5 * bench.scale));
+    let derive = |name, from: &dyn Fn(), script| {
+        from();
+        bench.input(name, |_| _ = bench.time(script));
+    };
+    let array = || derive("a.json", &jsonl, "sed '1s/^/[/; $!s/$/,/; $s/$/]/' a.jsonl > a.json");
+    let gzipped = || derive("a.csv.gz", &csv, "gzip -3 < a.csv > a.csv.gz");
+    let dump = "{ printf -- '-- PostgreSQL database dump\\nCOPY t FROM stdin;\\n'; cat a.csv; \
+        echo '-- PostgreSQL database dump complete'; } | gzip -3 > a.sql.gz";
+    let dump = || derive("a.sql.gz", &csv, dump);
+    let tar = || derive("a.tar.zst", &csv, "tar c a.csv | zstd > a.tar.zst");
+    let parquet = || derive("a.parquet", &csv, r#"duckdb -c "COPY (FROM 'a.csv') TO 'a.parquet'""#);
+    let hash = |file| format!("openssl dgst -sha256 {file}");
+    let query = |file| {
+        format!(
+            "duckdb -c \"SELECT min(COLUMNS(['qty','price','day'])), max(COLUMNS(['qty','price','day'])) FROM '{file}'\""
+        )
+    };
+    let check = |name, prepare: &dyn Fn(), arguments: &str, peer: &str, target| {
+        bench.compare(name, prepare, &format!("runwatch check {arguments}"), peer, target);
+    };
+
+    let ranges = format!("a.csv {RANGES}");
+    check("csv", &csv, "a.csv", &hash("a.csv"), Some(1.0));
+    check("ranges", &csv, &ranges, &hash("a.csv"), Some(1.15));
+    check(
+        "ranges-duckdb",
+        &csv,
+        &ranges,
+        &format!("sha256sum a.csv; {}", query("a.csv")),
+        Some(0.25),
+    );
+    check("jsonl", &jsonl, "a.jsonl", &hash("a.jsonl"), Some(1.5));
+    check("json-array", &array, "a.json", &hash("a.json"), None);
+    check("wide", &wide, "wide.csv", &hash("wide.csv"), None);
+    check("gzip", &gzipped, "a.csv.gz", "zcat a.csv.gz | wc -l", Some(0.5));
+    check("gzip-duckdb", &gzipped, &format!("a.csv.gz {RANGES}"), &query("a.csv.gz"), Some(0.6));
+    check("sql.gz", &dump, "a.sql.gz", "gzip -t a.sql.gz", Some(1.0));
+    check("tar.zst", &tar, "a.tar.zst", "zstd -qt a.tar.zst", Some(1.3));
+    check(
+        "parquet",
+        &parquet,
+        "a.parquet",
+        &format!("duckdb -version && {}", hash("a.parquet")),
+        None,
+    );
+    check("small-files", &small, "small", "find small -type f -exec sha256sum {} +", Some(0.5));
+    let write_one =
+        "runwatch -o 'small/*.csv' -c 'seq $RANDOM 40000 > small/new.csv' --skip baseline";
+    bench.compare("old-files", small, write_one, "find small -name '*.csv' -newer small", None);
+    let tee = "cat a.csv | tee >(openssl dgst -sha256)";
+    bench.compare("stream", csv, "runwatch -o - --skip changed -- cat a.csv", tee, Some(0.9));
+}

@@ -1,0 +1,99 @@
+//! Runs two shell commands in turn, and prints their median times.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const ROUNDS: usize = 5;
+const NOT_FOUND: i32 = 127;
+
+pub struct Bench {
+    filters: Vec<String>,
+    /// Inputs are kept here between runs.
+    directory: PathBuf,
+    pub scale: f64,
+}
+
+impl Bench {
+    pub fn from_arguments() -> Bench {
+        let filters = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+        let scale = std::env::var("BENCH_SCALE").map_or(1.0, |scale| scale.parse().unwrap());
+        let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-{scale}"));
+        std::fs::create_dir_all(&directory).unwrap();
+        println!(
+            "{:<14}{:>9}{:>9}{:>7}{:>7}{:>8}{:>10}  peer",
+            "case", "runwatch", "peer", "ratio", "target", "", "memory"
+        );
+        Bench { filters, directory, scale }
+    }
+
+    /// Makes an input unless an earlier run did.
+    pub fn input(&self, name: &str, make: impl FnOnce(&Path)) {
+        let (path, done) =
+            (self.directory.join(name), self.directory.join(format!(".{name}.done")));
+        if !done.exists() {
+            make(&path);
+            std::fs::write(done, "").unwrap();
+        }
+    }
+
+    /// `target` is the highest ratio of our time to the peer's that is good enough.
+    pub fn compare(
+        &self,
+        name: &str,
+        prepare: impl FnOnce(),
+        ours: &str,
+        peer: &str,
+        target: Option<f64>,
+    ) {
+        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+            return;
+        }
+        prepare();
+        if self.time(peer).is_none() {
+            return println!("{name:<14}skipped: no peer for `{peer}`");
+        }
+        let memory = self.peak_memory(ours).map_or("?".into(), |kib| format!("{} MiB", kib / 1024));
+        let round = |_| (self.time(ours).unwrap(), self.time(peer).unwrap());
+        let (our_times, peer_times) = (0..ROUNDS).map(round).unzip();
+        let (ours, theirs) = (median(our_times), median(peer_times));
+        let ratio = ours / theirs;
+        let result = target.map_or("", |target| if ratio <= target { "met" } else { "missed" });
+        let target = target.map_or("-".into(), |target| format!("{target:.2}"));
+        println!(
+            "{name:<14}{ours:>8.3}s{theirs:>8.3}s{ratio:>7.2}{target:>7}{result:>8}{memory:>10}  {peer}"
+        );
+    }
+
+    /// Seconds, or nothing if a program is missing.
+    pub fn time(&self, script: &str) -> Option<f64> {
+        let start = Instant::now();
+        let status = self.shell("bash").args(["-o", "pipefail", "-c", script]).status().unwrap();
+        assert!(status.success() || status.code() == Some(NOT_FOUND), "{status}: {script}");
+        status.success().then(|| start.elapsed().as_secs_f64())
+    }
+
+    /// In KiB, by GNU time.
+    fn peak_memory(&self, script: &str) -> Option<u64> {
+        let mut command = self.shell("time");
+        let output =
+            command.args(["-f", "%M", "bash", "-c", script]).stderr(Stdio::piped()).output();
+        String::from_utf8_lossy(&output.ok()?.stderr).lines().last()?.parse().ok()
+    }
+
+    fn shell(&self, program: &str) -> Command {
+        let built = Path::new(env!("CARGO_BIN_EXE_runwatch")).parent().unwrap().display();
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.directory)
+            .env("PATH", format!("{built}:{}", std::env::var("PATH").unwrap()))
+            .env("RUNWATCH_DIR", self.directory.join("state"))
+            .stdout(Stdio::null());
+        command
+    }
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
