@@ -178,6 +178,8 @@ impl<'a> Layer<'a> {
             (Claim::Exactly(claimed), _) if claimed == found => Ok(found),
             (Claim::Exactly(Text), _) => Ok(Text),
             (Claim::Exactly(table @ (Csv | Tsv | Json | Jsonl)), Text) => Ok(table),
+            // A fixed-width source leaves NULs in cells, but none in the header.
+            (Claim::Exactly(table @ (Csv | Tsv)), Unknown) if starts_with_text(head) => Ok(table),
             (Claim::Exactly(Jsonl), Json) => Ok(Jsonl),
             (Claim::Exactly(PgDump), PgCustom) => Ok(PgCustom),
             (Claim::Exactly(Xml), Mysqldump | Text | Unknown) => Ok(found),
@@ -236,6 +238,14 @@ impl<'a> Layer<'a> {
 
 fn is_data(format: Format) -> bool {
     !format.is_markup() && !matches!(format, Format::Text | Format::Unknown)
+}
+
+fn starts_with_text(head: &[u8]) -> bool {
+    let control = head.iter().position(|&byte| byte.is_ascii_control() && byte != b'\t');
+    let is_sparse = memchr::memchr_iter(0, head).count() * 4 < head.len();
+    is_sparse
+        && control.is_some_and(|at| at > 2 && matches!(head[at], b'\n' | b'\r'))
+        && head.iter().all(|&byte| !matches!(byte, 1..=8))
 }
 
 fn has_rows(format: Format) -> bool {

@@ -1,8 +1,8 @@
 //! Dates and times as people and programs write them, to seconds since 1970.
 
+use jiff::Timestamp;
 use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 
 use super::Parsed;
 
@@ -32,7 +32,7 @@ pub enum DateOrder {
 }
 
 /// Gives both readings of `01/02/2027`, with the day first. `zone` is for a time that names none.
-#[inline]
+#[inline(always)]
 pub(super) fn parse(text: &[u8], zone: &TimeZone) -> Parsed {
     if let Some((date, rest)) = iso_date(text) {
         return instant(date, rest, zone).map_or(Parsed::UNREADABLE, Parsed::Plain);
@@ -80,20 +80,17 @@ pub(super) fn from_number(number: f64, zone: &TimeZone) -> Option<f64> {
 }
 
 /// The instant at which the zone's clocks show this time.
-#[inline]
+#[inline(always)]
 pub(super) fn in_zone(wall_clock: f64, zone: &TimeZone) -> Option<f64> {
-    if let Ok(offset) = zone.to_fixed_offset() {
-        return Some(wall_clock - f64::from(offset.seconds()));
-    }
     let offset_at = |seconds: f64| {
-        let instant =
-            Timestamp::UNIX_EPOCH.saturating_add(SignedDuration::from_secs(seconds as i64));
+        let instant = Timestamp::from_second(seconds as i64);
         Some(f64::from(zone.to_offset(instant.ok()?).seconds()))
     };
-    Some(wall_clock - offset_at(wall_clock - offset_at(wall_clock)?)?)
+    let guess = offset_at(wall_clock)?;
+    Some(wall_clock - if guess == 0.0 { 0.0 } else { offset_at(wall_clock - guess)? })
 }
 
-#[inline]
+#[inline(always)]
 fn iso_date(text: &[u8]) -> Option<(Date, &[u8])> {
     let (start, rest) = text.split_first_chunk::<10>()?;
     if start[4] != b'-' || start[7] != b'-' {
@@ -150,7 +147,7 @@ fn spelled_date(text: &[u8]) -> Option<([Option<Date>; 2], &[u8])> {
 }
 
 /// `rest` is nothing, or such as `T04:30:00.25Z`, `4:30 PM` or `04:30:00 +0100`.
-#[inline]
+#[inline(always)]
 fn instant(date: Date, rest: &[u8], zone: &TimeZone) -> Option<f64> {
     let rest = match rest {
         [] => return in_zone(midnight(date), zone),
@@ -174,7 +171,7 @@ fn instant(date: Date, rest: &[u8], zone: &TimeZone) -> Option<f64> {
 }
 
 /// Seconds since midnight, and what follows.
-#[inline]
+#[inline(always)]
 fn clock(text: &[u8]) -> Option<(f64, &[u8])> {
     let (hours, rest) = text.split_at_checked(if text.get(1) == Some(&b':') { 1 } else { 2 })?;
     let (minutes, mut rest) = rest.strip_prefix(b":")?.split_at_checked(2)?;
@@ -191,17 +188,17 @@ fn clock(text: &[u8]) -> Option<(f64, &[u8])> {
     is_valid.then(|| ((hours * 3600 + minutes * 60) as f64 + seconds, rest))
 }
 
-#[inline]
+#[inline(always)]
 fn midnight(date: Date) -> f64 {
     date.duration_since(EPOCH).as_secs() as f64
 }
 
-#[inline]
+#[inline(always)]
 fn date(year: u64, month: u64, day: u64) -> Option<Date> {
     Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()
 }
 
-#[inline]
+#[inline(always)]
 fn digits(text: &[u8]) -> Option<u64> {
     let add =
         |sum: u64, &byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0'));

@@ -117,7 +117,10 @@ impl Scan {
         }
         let (mut fields, mut next) = (record.fields(), 0);
         for &column in &self.wanted {
-            let field = fields.nth(column - next).unwrap_or_default();
+            for _ in next..column {
+                fields.next();
+            }
+            let field = fields.next().unwrap_or_default();
             self.columns[column].see(self.rows, Cell::Text(&unquote(field)));
             next = column + 1;
         }

@@ -79,7 +79,7 @@ struct Carry {
 }
 
 impl Carry {
-    #[inline]
+    #[inline(always)]
     fn classify(&mut self, block: &[u8; 64], dialect: Dialect) -> (u64, u64) {
         let newlines = positions(block, dialect.newline);
         let delimiters = positions(block, dialect.delimiter) & !newlines;
@@ -115,14 +115,17 @@ impl Carry {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn positions(block: &[u8; 64], byte: u8) -> u64 {
-    let lanes = block.as_chunks::<16>().0.iter().rev();
-    let matches = |lane: &[u8; 16]| u8x16::new(*lane).simd_eq(u8x16::splat(byte)).to_bitmask();
-    lanes.fold(0, |bits, lane| bits << 16 | u64::from(matches(lane)))
+    let mut bits = 0;
+    for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
+        bits |=
+            u64::from(u8x16::new(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index);
+    }
+    bits
 }
 
-#[inline]
+#[inline(always)]
 fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
@@ -143,12 +146,12 @@ impl<'a> Record<'a> {
     }
 
     /// With their quotes.
-    #[inline]
+    #[inline(always)]
     pub fn fields(self) -> Fields<'a> {
         Fields { record: self, start: 0, base: 0, bits: self.delimiters_from(0) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn delimiters_from(&self, offset: usize) -> u64 {
         let (block, shift) = ((self.start + offset) / 64, (self.start + offset) % 64);
         let pair =
@@ -168,7 +171,7 @@ pub struct Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let text = self.record.text;
         while self.bits == 0 && self.base + 64 < text.len() {
@@ -182,7 +185,7 @@ impl<'a> Iterator for Fields<'a> {
 }
 
 /// A field's value, without white space or quotes around it.
-#[inline]
+#[inline(always)]
 pub fn unquote(field: &[u8]) -> Cow<'_, [u8]> {
     match field.trim_ascii() {
         [b'"', inside @ .., b'"'] if inside.contains(&b'"') => {

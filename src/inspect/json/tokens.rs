@@ -30,6 +30,7 @@ impl<'a, 'b> Tokens<'a, 'b> {
         Tokens { input, line: 1 }
     }
 
+    #[inline(always)]
     pub fn rest(&self) -> &[u8] {
         self.input.view()
     }
@@ -84,23 +85,23 @@ impl<'a, 'b> Tokens<'a, 'b> {
     /// Hands over the string that is next, with its quotes.
     #[inline(always)]
     pub fn string(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
-        self.token(string_length, take)
+        self.token(true, take)
     }
 
     /// Hands over the number or word that is next.
     #[inline(always)]
     pub fn literal(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
-        self.token(literal_length, take)
+        self.token(false, take)
     }
 
     #[inline(always)]
-    fn token(
-        &mut self,
-        measure: impl Fn(&[u8], bool) -> Result<usize, Stop>,
-        take: impl FnOnce(&[u8]),
-    ) -> Result<(), Stop> {
+    fn token(&mut self, is_string: bool, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
         loop {
-            match measure(self.rest(), self.input.reaches_end()) {
+            let length = match is_string {
+                true => string_length(self.rest()),
+                false => literal_length(self.rest(), self.input.reaches_end()),
+            };
+            match length {
                 Ok(length) => {
                     take(&self.rest()[..length]);
                     self.input.consume(length);
@@ -134,7 +135,7 @@ fn run_length(text: &[u8], is_stop: impl Fn(u8x16) -> u8x16) -> usize {
 }
 
 #[inline(always)]
-fn string_length(text: &[u8], _: bool) -> Result<usize, Stop> {
+fn string_length(text: &[u8]) -> Result<usize, Stop> {
     let is = |lane: u8x16, byte| lane.simd_eq(u8x16::splat(byte));
     let is_special = |lane| is(lane, b'"') | is(lane, b'\\') | is(lane & u8x16::splat(0xe0), 0);
     let mut length = 1;

@@ -32,6 +32,7 @@ fn any_way_of_saving_gives_the_same_table() {
 #[test]
 fn odd_tables_are_counted_rightly() {
     for (name, content, rows) in [
+        ("a.csv", "id,name\n1,ann\0\n", 1),
         ("a.csv", "1,ann\n2,bob\n", 2),
         ("a.csv", "country,2026,2027\nUS,1,2\n", 1),
         ("a.csv", "name\nSmith, John\nDoe, Jane\n", 2),
