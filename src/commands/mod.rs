@@ -15,6 +15,7 @@ mod metrics;
 mod next;
 mod notify;
 mod prune;
+mod publish;
 mod report;
 mod rerun;
 mod retire;
