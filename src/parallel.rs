@@ -1,6 +1,6 @@
 //! Sharing work out among the cores.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 /// Reading a ledger is bound by memory and disk well before this.
@@ -15,7 +15,7 @@ pub fn for_each<T: Send>(items: impl ExactSizeIterator<Item = T> + Send, work: i
         }
     };
     let items = Mutex::new(items);
-    let share = || std::iter::from_fn(|| items.lock().ok()?.next()).for_each(&work);
+    let share = || std::iter::from_fn(|| lock(&items).next()).for_each(&work);
     thread::scope(|scope| {
         for _ in 1..threads {
             // Without the thread, the others do its share.
@@ -30,4 +30,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
     for_each(items.iter().zip(&mut results), |(item, result)| *result = Some(work(item)));
     results.into_iter().flatten().collect()
+}
+
+/// A thread's panic reaches the caller when the work ends, so poison says nothing new.
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

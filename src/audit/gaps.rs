@@ -44,7 +44,7 @@ pub(super) fn stretches(
     })
 }
 
-fn unexcused(gap: &Range<Seconds>, excused: &[Range<Seconds>]) -> Seconds {
+pub(super) fn unexcused(gap: &Range<Seconds>, excused: &[Range<Seconds>]) -> Seconds {
     let mut overlaps: Vec<_> =
         excused.iter().filter(|it| it.start < gap.end && gap.start < it.end).collect();
     overlaps.sort_by_key(|period| period.start);

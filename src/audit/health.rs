@@ -101,12 +101,9 @@ impl Rhythm {
         let usual = median(&mut gaps).filter(|_| starts.len() >= LEAST_RUNS)? as Seconds;
         let longest = Seconds::from(*gaps.iter().max()?);
         // A job that is hours old hasn't yet shown what it does at night.
-        let known_for = (starts[starts.len() - 1] - starts[0]).min(DAY);
-        let is_young = known_for < DAY;
-        Some((
-            usual,
-            (3 * usual).max(longest * 3 / 2).max(if is_young { known_for } else { 0 }) + SLACK,
-        ))
+        let known_for = starts[starts.len() - 1] - starts[0];
+        let unseen = if known_for < DAY { known_for } else { 0 };
+        Some((usual, (3 * usual).max(longest * 3 / 2).max(unseen) + SLACK))
     }
 
     /// The longest of these durations, and the time after which a run is stuck.

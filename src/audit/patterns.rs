@@ -5,103 +5,121 @@ use std::collections::BTreeMap;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::{DAY, Entries, Seconds, Slot, SlotState, instant};
+use super::{DAY, Entries, Seconds, Slot, SlotState, instant, slots_around};
 use crate::calendar::Schedule;
 use crate::units::{counted, duration};
 
 /// The share of a group's slots that must be missed, or of the runs that must be off.
 const MOST: f64 = 0.75;
+const HOUR: Seconds = 3600;
 /// The offsets of the world's zones are multiples of this, but for a few.
-const ZONE_STEP: Seconds = 1800;
+const ZONE_STEP: Seconds = HOUR / 2;
+/// No zone is further from UTC.
+const WIDEST_OFFSET: Seconds = 14 * HOUR;
 const RUNS_SAMPLED: usize = 50;
 
 pub(super) fn findings(
     slots: &[Slot],
     entries: &Entries,
-    schedules: &[&Schedule],
+    schedules: &[Schedule],
     zone: &TimeZone,
 ) -> Vec<String> {
-    let is_missed = |slot: &&Slot| slot.lateness().is_none() && slot.state != SlotState::Snoozed;
-    let missed = slots.iter().filter(is_missed).count();
-    let is_off = slots.iter().filter(|slot| slot.state == SlotState::Late).count() + missed > 0;
-    if let Some(finding) = is_off.then(|| constant_offset(entries, schedules)).flatten() {
-        return vec![finding];
+    let is_off = |slot: &Slot| is_missed(slot) || slot.state == SlotState::Late;
+    if (slots.is_empty() || slots.iter().any(is_off))
+        && let Some(offset) = constant_offset(entries, schedules)
+    {
+        return vec![wrong_zone(offset, zone)];
     }
-    let local = |slot: &Slot| zone.to_datetime(instant(slot.at));
-    let mut findings = Vec::new();
-    let trailing = slots.iter().rev().take_while(is_missed).count();
+    let trailing = slots.iter().rev().take_while(|slot| is_missed(slot)).count();
     let (earlier, silent) = slots.split_at(slots.len() - trailing);
-    let shared = |slots: &[Slot], key: &dyn Fn(DateTime) -> i32| -> Option<DateTime> {
-        let mut misses = slots.iter().filter(is_missed).map(local);
-        let first = misses.next()?;
-        let (mut count, mut last) = (1, first);
-        for miss in misses {
-            (count, last) = (count + 1, Some(miss).filter(|miss| key(*miss) == key(first))?);
+    if let Some(pattern) = pattern(slots, zone).filter(|_| !earlier.is_empty()) {
+        return vec![pattern];
+    }
+    let silence = match (earlier, silent) {
+        ([], [_, ..]) => {
+            "no slot ran at all; `runwatch doctor` says whether a scheduler has the job".into()
         }
-        let group = slots.iter().filter(|slot| key(local(slot)) == key(first)).count();
-        let is_telling = last.date() != first.date()
-            && group < slots.len()
-            && f64::from(count) >= MOST * group as f64;
-        is_telling.then_some(first)
-    };
-    // One miss at the end is as likely part of a pattern as the start of a silence.
-    let patterned = if trailing >= 2 { earlier } else { slots };
-    let by_weekday = |slots| shared(slots, &|at| at.weekday().to_monday_zero_offset().into());
-    if let Some(at) = shared(patterned, &|at| i32::from(at.hour()) * 60 + i32::from(at.minute())) {
-        findings.push(format!(
-            "every miss is the {} slot; the scheduler may be firing only some of an entry's times, so give each slot its own entry",
-            at.strftime("%H:%M")
-        ));
-    } else if let Some(at) = by_weekday(slots).or_else(|| by_weekday(patterned)) {
-        findings.push(format!(
-            "every miss is on a {}; is the machine off then, or the weekday field wrong?",
-            at.strftime("%A")
-        ));
-    }
-    match (earlier, silent) {
-        ([], [_, ..]) => findings.push("no slot ran at all; `runwatch doctor` says whether a scheduler has the job".into()),
-        (_, [first, _, ..]) => findings.push(format!(
+        (_, [first, _, ..]) => format!(
             "every slot since {} is missed; `runwatch doctor` says whether a scheduler still has the job",
-            local(first).strftime("%Y-%m-%d %H:%M")
-        )),
-        _ => {}
-    }
-    findings
+            zone.to_datetime(instant(first.at)).strftime("%Y-%m-%d %H:%M")
+        ),
+        _ => return Vec::new(),
+    };
+    pattern(earlier, zone)
+        .map(|it| format!("at first, {it}"))
+        .into_iter()
+        .chain([silence])
+        .collect()
 }
 
-/// Runs that all start a whole number of hours from their slots.
-fn constant_offset(entries: &Entries, schedules: &[&Schedule]) -> Option<String> {
+fn is_missed(slot: &Slot) -> bool {
+    slot.lateness().is_none() && slot.state != SlotState::Snoozed
+}
+
+fn pattern(slots: &[Slot], zone: &TimeZone) -> Option<String> {
+    if let Some(miss) = shared(slots, zone, |at| (at.hour(), at.minute())) {
+        return Some(format!(
+            "every miss is the {} slot; the scheduler may be firing only some of an entry's times, so give each slot its own entry",
+            miss.strftime("%H:%M")
+        ));
+    }
+    let weekday = shared(slots, zone, DateTime::weekday)?.strftime("%A");
+    Some(format!(
+        "every miss is on a {weekday}; is the machine off then, or the weekday field wrong?"
+    ))
+}
+
+/// The first miss, if all share a key, span several days, and are most of the slots with that key.
+fn shared<K: PartialEq>(
+    slots: &[Slot],
+    zone: &TimeZone,
+    key: impl Fn(DateTime) -> K,
+) -> Option<DateTime> {
+    let local = |slot: &Slot| zone.to_datetime(instant(slot.at));
+    let misses = || slots.iter().filter(|slot| is_missed(slot)).map(local);
+    let (first, last) = (misses().next()?, misses().next_back()?);
+    if first.date() == last.date() || misses().any(|miss| key(miss) != key(first)) {
+        return None;
+    }
+    let group = slots.iter().filter(|slot| key(local(slot)) == key(first)).count();
+    (group < slots.len() && misses().count() as f64 >= MOST * group as f64).then_some(first)
+}
+
+/// The distance from their slots that most runs share, if a zone could explain it.
+fn constant_offset(entries: &Entries, schedules: &[Schedule]) -> Option<Seconds> {
     let runs =
         entries.list.iter().rev().filter(|run| !entries.trigger(run).is_by_hand() && !run.is_retry);
-    let (mut offsets, mut count) = (BTreeMap::new(), 0.0);
-    for run in runs.take(RUNS_SAMPLED) {
-        // A scheduler starts a job a little late, or a few seconds early.
-        let latest =
-            schedules.iter().filter_map(|it| it.latest_slot(instant(run.at + 60))).max()?;
-        let offset = run.at + 60 - latest.at.as_second();
-        let slack = if offset % 3600 < ZONE_STEP { 12 * 60 } else { 3 * 60 };
-        if offset % ZONE_STEP < slack {
-            let next = schedules.iter().filter_map(|it| it.slots_after(latest.at).next()).min()?;
-            let (after, period) =
-                (offset - offset % ZONE_STEP, next.at.as_second() - latest.at.as_second());
-            *offsets
-                .entry(if after > DAY / 2 + 2 * 3600 { after - period } else { after })
-                .or_insert(0.0) += 1.0;
-        }
-        count += 1.0;
+    let sampled: Vec<_> = runs.take(RUNS_SAMPLED).map(|run| offset_of(run.at, schedules)).collect();
+    let mut counts = BTreeMap::<Seconds, usize>::new();
+    for &offset in sampled.iter().flatten().filter(|offset| (1..DAY).contains(&offset.abs())) {
+        *counts.entry(offset).or_default() += 1;
     }
-    let is_constant = |&(offset, runs): &(Seconds, f64)| {
-        offset != 0 && offset.abs() < DAY && runs >= 2.0 && runs >= MOST * count
+    let is_most = |runs: usize| runs >= 2 && runs as f64 >= MOST * sampled.len() as f64;
+    counts.into_iter().find(|(_, runs)| is_most(*runs)).map(|(offset, _)| offset)
+}
+
+/// `None` unless the run starts a whole number of half hours from a slot.
+fn offset_of(run: Seconds, schedules: &[Schedule]) -> Option<Seconds> {
+    // A scheduler starts a job a little late, or a few seconds early.
+    let at = run + 60;
+    let (before, coming) = slots_around(schedules, instant(at));
+    let (before, coming) = (before?.as_second(), coming?.as_second());
+    let distance = at - before;
+    // Half an hour is also an ordinary delay, so it must be more exact.
+    let slack = if distance % HOUR < ZONE_STEP { 12 * 60 } else { 3 * 60 };
+    let offset = distance - distance % ZONE_STEP;
+    let nearest = if offset > WIDEST_OFFSET { offset - (coming - before) } else { offset };
+    (distance % ZONE_STEP < slack).then_some(nearest)
+}
+
+fn wrong_zone(offset: Seconds, zone: &TimeZone) -> String {
+    let apart = match offset % HOUR {
+        0 => counted((offset / HOUR).unsigned_abs(), "hour"),
+        _ => duration(offset.abs() as f64),
     };
-    let (offset, _) = offsets.into_iter().find(is_constant)?;
-    let apart = if offset % 3600 == 0 {
-        counted(offset.unsigned_abs() / 3600, "hour")
-    } else {
-        duration(offset.abs() as f64)
-    };
-    let zone = schedules.first()?.zone().iana_name().unwrap_or("this machine's");
     let side = if offset > 0 { "after" } else { "before" };
-    Some(format!(
-        "the runs start {apart} {side} their slots, so the time zone ({zone}) is probably wrong; set it with --tz"
-    ))
+    format!(
+        "the runs start {apart} {side} their slots, so the time zone ({}) is probably wrong; give --tz beside --schedule",
+        zone.iana_name().unwrap_or("this machine's")
+    )
 }

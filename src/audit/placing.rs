@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::{Entries, Entry, Expectation, Seconds};
+use super::{Entries, Entry, Expectation, Seconds, Window};
 use crate::calendar::Schedule;
 use crate::job::Trigger;
 use crate::ledger::record::Verdict;
@@ -17,6 +17,17 @@ pub(super) fn takes_coming_slot(early: i64, period: Option<i64>, tolerance: i64)
     early <= tolerance && period.is_none_or(|period| early * 10 <= period)
 }
 
+/// The latest slot at or before an instant, and the first after it. An interval has neither.
+pub fn slots_around(
+    schedules: &[Schedule],
+    at: Timestamp,
+) -> (Option<Timestamp>, Option<Timestamp>) {
+    let calendars = || schedules.iter().filter(|schedule| schedule.interval().is_none());
+    let before = calendars().filter_map(|it| it.latest_slot(at)).map(|slot| slot.at).max();
+    let coming = calendars().filter_map(|it| it.slots_after(at).next()).map(|slot| slot.at).min();
+    (before, coming)
+}
+
 /// The slot of a run that starts at `at`, if it has one.
 pub fn slot_of_run(
     schedules: &[Schedule],
@@ -26,9 +37,7 @@ pub fn slot_of_run(
     if trigger.is_by_hand() {
         return None;
     }
-    let calendars = || schedules.iter().filter(|schedule| schedule.interval().is_none());
-    let before = calendars().filter_map(|it| it.latest_slot(at)).map(|slot| slot.at).max();
-    let coming = calendars().filter_map(|it| it.slots_after(at).next()).map(|slot| slot.at).min();
+    let (before, coming) = slots_around(schedules, at);
     let is_early = |coming: &Timestamp| {
         let period = before.map(|before| coming.as_second() - before.as_second());
         takes_coming_slot(coming.as_second() - at.as_second(), period, tolerance.as_secs())
@@ -68,7 +77,7 @@ impl SlotState {
         self <= SlotState::Skipped
     }
 
-    fn of(verdict: Verdict) -> SlotState {
+    pub fn of(verdict: Verdict) -> SlotState {
         match verdict {
             Verdict::Ok | Verdict::Ran => SlotState::Ok,
             Verdict::Running => SlotState::Running,
@@ -117,68 +126,107 @@ impl Slot {
             self.state = state;
         }
     }
+
+    /// Once all runs are placed.
+    fn conclude(&mut self, expectation: &Expectation, now: Seconds) {
+        let is_late = self.lateness().is_some_and(|late| late > expectation.tolerance);
+        self.state = match self.state {
+            state if state.needs_rerun() && self.is_recovered => SlotState::Recovered,
+            SlotState::Missed if now - self.at <= expectation.tolerance => SlotState::Pending,
+            SlotState::Ok if is_late => SlotState::Late,
+            state => state,
+        };
+        if self.state <= SlotState::Late && expectation.is_excused(self.at) {
+            self.state = SlotState::Snoozed;
+        }
+    }
 }
 
-/// Fills the slots, which are in order, and calls `filled` with each run that took one of the window's.
-/// Only the window's slots that are due or filled remain.
+/// Fills the slots, which are in order, and keeps those of the window that are due or filled.
+/// Calls `count` with each run that belongs to the window.
 pub(super) fn place(
     slots: &mut Vec<Slot>,
     entries: &mut Entries,
     expectation: &Expectation,
-    now: Seconds,
-    mut filled: impl FnMut(usize),
+    (window, now): (&Window, Seconds),
+    mut count: impl FnMut(&Entry, &Trigger),
 ) {
-    let tolerance = expectation.tolerance;
-    let (mut coming, mut previous) = (0, None);
+    let mut placer = Placer { slots, tolerance: expectation.tolerance, coming: 0, previous: None };
     for index in 0..entries.list.len() {
         let run = entries.list[index];
-        coming += slots[coming..].iter().take_while(|slot| slot.at <= run.at).count();
-        let stated = run
-            .stated_slot()
-            .map(|stated| slots.binary_search_by_key(&stated, |slot| slot.at).ok());
-        if !run.is_scheduled {
-            if let (Some(Some(place)), true) = (stated, SlotState::of(run.verdict) == SlotState::Ok)
-            {
-                slots[place].is_recovered = true;
-            }
-            continue;
-        }
-        let before = coming.checked_sub(1);
-        let is_early = slots.get(coming).is_some_and(|slot| {
-            takes_coming_slot(slot.at - run.at, before.map(|it| slot.at - slots[it].at), tolerance)
-        });
-        let by_time = if is_early { Some(coming) } else { before };
-        let place = stated.unwrap_or(if run.is_retry { previous } else { by_time });
         let is_unknown = *entries.trigger(&run) == Trigger::Unknown;
-        let lands =
-            |&place: &usize| !is_unknown || run.is_retry || run.at - slots[place].at <= tolerance;
-        let landed = place.filter(lands);
-        previous = landed;
-        entries.list[index].is_scheduled = landed.is_some() || !is_unknown || slots.is_empty();
-        match (landed, place) {
-            (Some(place), _) if slots[place].state != SlotState::Outside => {
-                slots[place].fill(&run);
-                filled(index);
-            }
-            // Someone named this slot long after it.
-            (None, Some(place)) if stated.is_some() => {
-                slots[place].is_recovered |= SlotState::of(run.verdict) == SlotState::Ok
-            }
-            _ => {}
+        let placed = placer.place(&run, is_unknown);
+        if placed == Placed::Nowhere && is_unknown && !expectation.terms.is_empty() {
+            entries.list[index].is_scheduled = false;
+        }
+        if placed == Placed::First || placed != Placed::Outside && window.contains(&run.at) {
+            count(&entries.list[index], entries.trigger(&run));
         }
     }
-    for slot in slots.iter_mut() {
-        slot.state = match slot.state {
-            SlotState::Missed if now - slot.at <= tolerance && !slot.is_recovered => {
-                SlotState::Pending
-            }
-            state if state.needs_rerun() && slot.is_recovered => SlotState::Recovered,
-            state if state.needs_rerun() && expectation.is_excused(slot.at) => SlotState::Snoozed,
-            SlotState::Ok if slot.lateness().is_some_and(|late| late > tolerance) => {
-                SlotState::Late
-            }
-            state => state,
-        };
-    }
+    slots.iter_mut().for_each(|slot| slot.conclude(expectation, now));
     slots.retain(|slot| slot.state < SlotState::Pending);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Placed {
+    /// It is the first to fill a slot of the window.
+    First,
+    /// It is on time for a slot next to the window.
+    Outside,
+    /// It adds nothing to the coverage of its slot.
+    Spare,
+    Nowhere,
+}
+
+/// Takes runs in the order of their starts.
+struct Placer<'a> {
+    slots: &'a mut [Slot],
+    tolerance: Seconds,
+    /// The first slot after the latest run.
+    coming: usize,
+    /// The slot of the latest scheduled run.
+    previous: Option<usize>,
+}
+
+impl Placer<'_> {
+    fn place(&mut self, run: &Entry, is_unknown: bool) -> Placed {
+        let Some(place) = self.slot_for(run) else { return Placed::Nowhere };
+        let slot = &mut self.slots[place];
+        let is_timely = run.at - slot.at <= self.tolerance;
+        // Nothing says that a scheduler started an unknown run, so it must land in the slot.
+        let fills = run.is_scheduled
+            && (is_timely || !is_unknown || run.is_retry && slot.lateness().is_some());
+        if run.is_scheduled {
+            self.previous = fills.then_some(place);
+        }
+        if !fills {
+            slot.is_recovered |= run.stated_slot().is_some() && run.verdict == Verdict::Ok;
+            return Placed::Nowhere;
+        }
+        if slot.state == SlotState::Outside {
+            return if is_timely { Placed::Outside } else { Placed::Spare };
+        }
+        let was_empty = slot.lateness().is_none();
+        slot.fill(run);
+        if was_empty { Placed::First } else { Placed::Spare }
+    }
+
+    fn slot_for(&mut self, run: &Entry) -> Option<usize> {
+        let slots = &*self.slots;
+        let find = |stated| slots.binary_search_by_key(&stated, |slot| slot.at).ok();
+        match run.stated_slot() {
+            stated if run.is_retry && run.is_scheduled => {
+                return stated.and_then(find).or(self.previous);
+            }
+            Some(stated) => return find(stated),
+            None => {}
+        }
+        self.coming += slots[self.coming..].iter().take_while(|slot| slot.at <= run.at).count();
+        let before = self.coming.checked_sub(1);
+        let is_early = slots.get(self.coming).is_some_and(|coming| {
+            let period = before.map(|before| coming.at - slots[before].at);
+            takes_coming_slot(coming.at - run.at, period, self.tolerance)
+        });
+        if is_early { Some(self.coming) } else { before }
+    }
 }

@@ -6,9 +6,11 @@ use std::ops::Range;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use super::gaps::{median, stretches};
+use super::gaps::{median, stretches, unexcused};
 use super::placing::place;
-use super::{Backlog, DAY, Entries, Entry, Expectation, Gaps, Seconds, Slot, SlotState, patterns};
+use super::{
+    Backlog, DAY, Entries, Entry, Expectation, Gaps, Seconds, Slot, SlotState, patterns, slots,
+};
 use crate::job::Trigger;
 use crate::ledger::record::Verdict;
 
@@ -51,6 +53,38 @@ pub enum Problem {
     NoBacklog,
 }
 
+#[derive(Default)]
+struct Tally {
+    delivered: BTreeMap<Trigger, u64>,
+    by_hand: u64,
+    strays: u64,
+    billable_minutes: Option<u64>,
+}
+
+impl Tally {
+    fn count(&mut self, run: &Entry, trigger: &Trigger) {
+        if run.verdict == Verdict::Skipped {
+            return;
+        }
+        if let Some(duration) = run.duration_s().filter(|_| run.is_scheduled) {
+            let minutes = self.billable_minutes.get_or_insert(0);
+            *minutes = minutes.saturating_add((duration / 60.0).ceil().max(1.0) as u64);
+        }
+        if run.is_retry {
+            return;
+        }
+        if trigger.is_by_hand() {
+            self.by_hand += 1;
+        } else if !run.is_scheduled {
+            self.strays += 1;
+        } else if let Some(runs) = self.delivered.get_mut(trigger) {
+            *runs += 1;
+        } else {
+            self.delivered.insert(trigger.clone(), 1);
+        }
+    }
+}
+
 impl Audit {
     /// `entries` hold the runs of the window, and those next to it.
     pub fn of(
@@ -61,53 +95,25 @@ impl Audit {
     ) -> Result<Audit> {
         entries.settle();
         let window = window.start.min(now)..window.end.min(now + 1);
-        let mut slots = expectation.slots(window.clone(), &entries.list)?;
-        // A run just outside the window may have filled its first or last slot.
-        let inside = |at| entries.list.partition_point(|run| run.at < at);
-        let inside = inside(window.start)..inside(window.end);
-        let mut outside = Vec::new();
-        place(&mut slots, &mut entries, &expectation, now, |index| {
-            outside.extend((!inside.contains(&index)).then_some(index))
-        });
-
-        let backlog =
+        let mut slots = slots::of(&expectation, &window, &entries.list)?;
+        let mut tally = Tally::default();
+        let count = |run: &Entry, trigger: &Trigger| tally.count(run, trigger);
+        place(&mut slots, &mut entries, &expectation, (&window, now), count);
+        let Tally { delivered, by_hand, strays, billable_minutes } = tally;
+        let samples =
             &entries.backlog[..entries.backlog.partition_point(|(at, _)| *at < window.end)];
-        let mut audit = Audit {
+        Ok(Audit {
             gaps: Gaps::of(&entries.list, window.clone(), &expectation),
-            backlog: expectation.backlog.as_ref().and_then(|metric| Backlog::of(metric, backlog)),
+            backlog: expectation.backlog.as_ref().and_then(|metric| Backlog::of(metric, samples)),
             window,
             expectation,
             slots,
-            delivered: BTreeMap::new(),
-            by_hand: 0,
-            strays: 0,
-            billable_minutes: None,
-            entries: Entries::default(),
-        };
-        for index in inside.chain(outside) {
-            audit.count(&entries.list[index], entries.trigger(&entries.list[index]));
-        }
-        Ok(Audit { entries, ..audit })
-    }
-
-    fn count(&mut self, run: &Entry, trigger: &Trigger) {
-        if run.verdict == Verdict::Skipped {
-            return;
-        }
-        if let Some(duration) = run.duration_s().filter(|_| run.is_scheduled) {
-            let minutes = self
-                .billable_minutes
-                .unwrap_or(0)
-                .saturating_add((duration / 60.0).ceil().max(1.0) as u64);
-            self.billable_minutes = Some(minutes);
-        }
-        match self.delivered.get_mut(trigger) {
-            _ if run.is_retry => {}
-            _ if trigger.is_by_hand() => self.by_hand += 1,
-            _ if !run.is_scheduled => self.strays += 1,
-            Some(count) => *count += 1,
-            None => drop(self.delivered.insert(trigger.clone(), 1)),
-        }
+            delivered,
+            by_hand,
+            strays,
+            billable_minutes,
+            entries,
+        })
     }
 
     pub fn has_schedule(&self) -> bool {
@@ -196,42 +202,71 @@ impl Audit {
 
     /// Worst first.
     pub fn problems(&self) -> Vec<Problem> {
-        let expectation = &self.expectation;
-        let mut problems = Vec::new();
-        if let Some(deadline) = expectation.max_gap {
-            problems.extend((self.gaps.max as f64 > deadline).then_some(Problem::Gap));
-        } else if self.has_schedule() {
-            let is_problem = |state: &SlotState| {
-                state.needs_rerun() || *state == SlotState::Late && expectation.is_strict
-            };
-            let states = self.states().into_iter().filter(|(state, _)| is_problem(state));
-            problems.extend(states.map(|(state, (count, latest))| Problem::Slots {
-                state,
-                count,
-                latest,
-            }));
-        } else {
-            let runs: Vec<_> = self
-                .runs_in_window()
-                .filter(|run| run.is_scheduled && !expectation.is_excused(run.at))
-                .collect();
-            let last_attempts =
-                runs.chunk_by(|_, next| next.is_retry).map(|attempts| attempts[attempts.len() - 1]);
-            let count = last_attempts.filter(|run| run.verdict.is_failure()).count() as u64;
-            problems.extend((count > 0).then_some(Problem::Runs { count }));
+        let mut problems = match self.expectation.max_gap {
+            Some(deadline) => {
+                Vec::from_iter((self.gaps.max as f64 > deadline).then_some(Problem::Gap))
+            }
+            None if self.has_schedule() => self.slot_problems(),
+            None => Vec::from_iter(self.run_problem()),
+        };
+        problems.extend(self.backlog_problem());
+        problems
+    }
+
+    /// From the first slot, run or gap that is a problem until just after the last.
+    pub fn troubled_period(&self) -> Option<(Seconds, Seconds)> {
+        if let Some(deadline) = self.expectation.max_gap {
+            let too_long =
+                |gap: &Range<Seconds>| unexcused(gap, &self.expectation.excused) as f64 > deadline;
+            let gaps: Vec<_> = self.stretches().filter(too_long).collect();
+            return Some((gaps.first()?.start, gaps.last()?.end));
+        }
+        if !self.has_schedule() {
+            let runs = self.bad_runs();
+            return Some((*runs.first()?, runs.last()? + 1));
+        }
+        let slots = || self.slots.iter().filter(|slot| self.is_problem(slot.state));
+        Some((slots().next()?.at, slots().next_back()?.at + 1))
+    }
+
+    fn is_problem(&self, state: SlotState) -> bool {
+        state.needs_rerun() || state == SlotState::Late && self.expectation.is_strict
+    }
+
+    fn slot_problems(&self) -> Vec<Problem> {
+        let states = self.states().into_iter().filter(|(state, _)| self.is_problem(*state));
+        states.map(|(state, (count, latest))| Problem::Slots { state, count, latest }).collect()
+    }
+
+    /// The scheduled runs whose last attempt went badly, and that nobody excused.
+    pub fn bad_runs(&self) -> Vec<Seconds> {
+        let mut runs = self.runs_in_window().filter(|run| run.is_scheduled).peekable();
+        let mut bad = Vec::new();
+        while let Some(run) = runs.next() {
+            let was_retried = runs.peek().is_some_and(|next| next.is_retry);
+            if run.verdict.is_failure() && !was_retried && !self.expectation.is_excused(run.at) {
+                bad.push(run.at);
+            }
+        }
+        bad
+    }
+
+    fn run_problem(&self) -> Option<Problem> {
+        let count = self.bad_runs().len() as u64;
+        (count > 0).then_some(Problem::Runs { count })
+    }
+
+    fn backlog_problem(&self) -> Option<Problem> {
+        if self.expectation.backlog.is_none() || self.expectation.is_excused(self.window.end - 1) {
+            return None;
         }
         match &self.backlog {
-            Some(backlog) if backlog.growing && !expectation.is_excused(self.window.end - 1) => {
-                problems.push(Problem::Growing)
-            }
-            None if expectation.backlog.is_some()
-                && self.runs_in_window().any(|run| run.verdict != Verdict::Running) =>
-            {
-                problems.push(Problem::NoBacklog)
-            }
-            _ => {}
+            Some(backlog) => backlog.growing.then_some(Problem::Growing),
+            None => self
+                .runs_in_window()
+                .any(|run| run.verdict != Verdict::Running)
+                .then_some(Problem::NoBacklog),
         }
-        problems
     }
 
     /// The zone in which its slots are best read.
@@ -240,7 +275,7 @@ impl Audit {
     }
 
     pub fn findings(&self) -> Vec<String> {
-        let schedules = self.expectation.current();
+        let schedules: Vec<_> = self.expectation.current().into_iter().cloned().collect();
         self.zone().map_or_else(Vec::new, |zone| {
             patterns::findings(&self.slots, &self.entries, &schedules, zone)
         })

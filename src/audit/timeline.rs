@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
+use crate::calendar::Schedule;
 use crate::judge::learned::Acceptance;
-use crate::ledger::RunId;
 use crate::ledger::note::{Note, Noted};
-use crate::ledger::record::{Plan, Planned};
+use crate::ledger::record::{Plan, Planned, Verdict};
+use crate::ledger::{Run, RunId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Source {
@@ -29,11 +30,35 @@ pub struct Stint {
     /// The last instant at which it held.
     pub until: Option<Timestamp>,
     source: Source,
-    noted: Timestamp,
+    pub noted: Timestamp,
     /// When another plan of the runs' took over.
     replaced: Option<Timestamp>,
     /// It has gone on beside another, as with two lines of a crontab, so a third doesn't replace it.
     has_company: bool,
+}
+
+impl Stint {
+    /// A plan that comes back by its second slot was never replaced: both belong to the job.
+    fn goes_on_as(&self, plan: &Plan, since: Timestamp) -> bool {
+        let Some(replaced) = self.replaced else { return false };
+        let mut second_slots =
+            plan.calendars().into_iter().filter_map(|it| it.slots_after(replaced).nth(1));
+        self.source == Source::Runs
+            && same_plan(&self.plan, plan)
+            && second_slots.all(|second| second.at > since)
+    }
+}
+
+impl Plan {
+    /// Its schedules, without any that this machine can't read.
+    pub fn calendars(&self) -> Vec<Schedule> {
+        self.schedules.iter().filter_map(|planned| planned.schedule().ok()).collect()
+    }
+
+    /// Whichever scheduler fires it.
+    pub fn has(&self, schedule: &Planned) -> bool {
+        self.schedules.iter().any(|own| same_schedule(own, schedule))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +67,7 @@ pub struct Timeline {
     pub accepted: HashMap<RunId, Acceptance>,
     pub snoozes: Vec<Range<Timestamp>>,
     pub retired: Vec<Timestamp>,
-    pub installed: Option<Timestamp>,
+    pub installed: Vec<Timestamp>,
     /// Nothing is known of the runs before this.
     pub pruned_before: Option<Timestamp>,
     /// Slots, and when a run for each was filed.
@@ -67,7 +92,9 @@ impl Timeline {
 
     pub fn add(&mut self, origin: &str, Noted { at, note }: Noted) {
         match note {
-            Note::Accept { run, how, .. } => drop(self.accepted.insert(run, how)),
+            Note::Accept { run, how, .. } => {
+                self.accepted.insert(run, how);
+            }
             Note::Snooze { from, until } => {
                 // A snooze from now on replaces the one in force, so it can also cut that short.
                 for earlier in self.snoozes.iter_mut().filter(|it| from == at && it.contains(&at)) {
@@ -85,7 +112,7 @@ impl Timeline {
                 self.declare(origin, at, plan, (since, others_until), by_hand);
             }
             Note::Configured { plan, changed } => self.configure(origin, at, plan, changed),
-            Note::Installed => self.installed = self.installed.or(Some(at)),
+            Note::Installed => self.installed.push(at),
             Note::Backfilled { slot } => self.backfills.push((slot, at)),
             Note::Pruned { before, .. } => {
                 self.pruned_before = self.pruned_before.max(Some(before))
@@ -105,18 +132,15 @@ impl Timeline {
         if by_hand { self.stints.is_empty() } else { !self.stints.iter().any(is_same) }
     }
 
-    pub fn lacks_configured(&self, origin: &str, plan: &Plan) -> bool {
-        let current =
-            self.current().find(|it| it.origin == origin && it.source == Source::Configuration);
-        current.is_none_or(|current| current.plan != *plan)
+    /// What this origin's config file and entries were last seen to say.
+    pub fn configured(&self, origin: &str) -> Option<&Stint> {
+        self.current().find(|it| it.origin == origin && it.source == Source::Configuration)
     }
 
-    pub fn is_configured_with_schedule(&self, origin: &str) -> bool {
-        self.current().any(|it| {
-            it.origin == origin
-                && it.source == Source::Configuration
-                && !it.plan.schedules.is_empty()
-        })
+    /// `ok` for a run that a person accepted.
+    pub fn verdict(&self, run: &Run) -> Verdict {
+        let is_accepted = run.verdict.is_failure() && self.accepted.contains_key(&run.start.run);
+        if is_accepted { Verdict::Ok } else { run.verdict }
     }
 
     /// The stints that haven't ended, newest first.
@@ -133,18 +157,7 @@ impl Timeline {
         by_hand: bool,
     ) {
         let of_runs = |it: &&mut Stint| it.origin == origin && it.source != Source::Configuration;
-        // A plan that comes back at its very next slot was never replaced: both belong to the job.
-        let never_stopped = |stint: &&mut Stint| {
-            stint.source == Source::Runs
-                && same_plan(&stint.plan, &plan)
-                && stint.replaced.is_some_and(|replaced| {
-                    let schedules =
-                        plan.schedules.iter().filter_map(|planned| planned.schedule().ok());
-                    schedules
-                        .filter_map(|it| it.slots_after(replaced).nth(1))
-                        .all(|second| second.at > since)
-                })
-        };
+        let never_stopped = |stint: &&mut Stint| stint.goes_on_as(&plan, since);
         if let Some(stint) = self.stints.iter_mut().rev().filter(of_runs).find(never_stopped) {
             (stint.until, stint.replaced) = (None, None);
             for stint in self.stints.iter_mut().filter(of_runs).filter(|it| it.until.is_none()) {
@@ -166,30 +179,27 @@ impl Timeline {
     }
 
     fn configure(&mut self, origin: &str, at: Timestamp, plan: Plan, changed: Option<Timestamp>) {
-        let before = self
-            .stints
-            .iter()
-            .rfind(|it| it.origin == origin && it.source == Source::Configuration)
-            .cloned();
-        let since = changed.filter(|changed| {
+        let is_configured = |it: &&Stint| it.origin == origin && it.source == Source::Configuration;
+        let before = self.stints.iter().rfind(is_configured).cloned();
+        let changed = changed.filter(|changed| {
             *changed <= at && before.as_ref().is_none_or(|it| *changed > it.noted)
         });
-        let is_kept = |old: &Planned| plan.schedules.iter().any(|new| same_schedule(old, new));
-        let only_confirms = before.is_none()
-            && since.is_none()
-            && self.stints.iter().all(|it| it.plan.schedules.iter().all(is_kept));
+        let keeps = |stint: &Stint| stint.plan.schedules.iter().all(|old| plan.has(old));
+        let only_confirms = before.is_none() && changed.is_none() && self.stints.iter().all(keeps);
         let is_first = only_confirms || !self.has_schedule(|stint| stint.source != Source::Trial);
-        let since = since.unwrap_or(at);
-        let was_dropped = |old: &Planned| {
-            !is_kept(old)
-                && before.iter().flat_map(|it| &it.plan.schedules).any(|it| same_schedule(it, old))
+        let since = changed.unwrap_or(at);
+        // Runs declare what their config or entry said at the time, so an edit ends that too.
+        let is_dropped = |stint: &Stint| match &before {
+            Some(before) => {
+                stint.plan.schedules.iter().any(|old| before.plan.has(old) && !plan.has(old))
+            }
+            None => !plan.schedules.is_empty() && changed > Some(stint.noted) && !keeps(stint),
         };
         for stint in self.stints.iter_mut().filter(|it| it.origin == origin && it.until.is_none()) {
             if stint.source == Source::Trial && !plan.schedules.is_empty() {
                 stint.plan.schedules.clear();
             }
-            if stint.source == Source::Configuration || stint.plan.schedules.iter().any(was_dropped)
-            {
+            if stint.source == Source::Configuration || is_dropped(stint) {
                 stint.until = Some(since);
             }
         }
@@ -223,7 +233,6 @@ impl Timeline {
     }
 }
 
-/// Whichever scheduler fires it.
 fn same_schedule(a: &Planned, b: &Planned) -> bool {
     (&a.expr, &a.tz) == (&b.expr, &b.tz)
 }

@@ -2,18 +2,23 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jiff::tz::TimeZone;
 
-use super::survey::{Bounds, Survey};
+use super::survey::{Bounds, Subject, Survey};
 use super::{Global, Selection};
-use crate::audit::{Problem, SlotState};
+use crate::audit::{Audit, Problem, State};
 use crate::calendar::Dialect;
 use crate::exit::Exit;
 use crate::job::{JobName, Trigger};
+use crate::ledger::Depth;
 use crate::ledger::record::{Plan, Planned};
 use crate::report::audit::{Audited, describe_problem, slot_time};
 use crate::report::terminal::{self, json_line, say};
 use crate::units::{counted, parse_duration};
 use crate::when::{self, When};
+
+/// How many of the latest runs are asked what starts the job.
+const RUNS_ASKED: usize = 100;
 
 /// Compare the slots that should have run with the runs that did
 ///
@@ -96,24 +101,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
 impl Args {
     fn audit(&self, survey: &Survey, name: &JobName) -> Result<Audited> {
         let subject = survey.subject(name)?;
-        let own =
-            subject.timeline.stints.iter().rev().flat_map(|stint| &stint.plan.schedules).next();
-        let scheduler = match self.schedule.is_empty() {
-            true => None,
-            false => subject
-                .history
-                .first(|start| Dialect::of(&start.trigger).is_some() || start.imported)?,
-        };
-        let dialect = self.dialect.or(scheduler.and_then(|start| Dialect::of(&start.trigger)));
-        let usual_tz = (dialect == Some(Dialect::Github)).then(|| "UTC".to_owned());
-        let tz = self.tz.clone().or(own.and_then(|planned| planned.tz.clone())).or(usual_tz);
-        let zone = when::zone(tz.as_deref())?;
+        let dialect = self.dialect(&subject)?;
+        let own_tz = subject.latest_schedule().and_then(|planned| planned.tz.as_deref());
+        let github_tz = (dialect == Some(Dialect::Github)).then_some("UTC");
+        let tz = self.tz.as_deref().or(own_tz).or(github_tz);
+        let zone = subject.zone(tz.filter(|_| self.tz.is_some() || !self.schedule.is_empty()))?;
         let given = Plan {
-            schedules: self
-                .schedule
-                .iter()
-                .map(|expr| Planned::new(expr, tz.as_deref(), dialect))
-                .collect(),
+            schedules: self.schedule.iter().map(|expr| Planned::new(expr, tz, dialect)).collect(),
             tolerance_s: self.tolerance.map(|tolerance| tolerance.as_secs_f64()),
             max_gap_s: self.max_gap.map(|gap| gap.as_secs_f64()),
             backlog: self.backlog.clone(),
@@ -121,58 +115,81 @@ impl Args {
         let from = self.from.map(|from| from.start(&zone, survey.now)).transpose()?;
         let to = self.to.map(|to| to.end(&zone, survey.now)).transpose()?;
         ensure!(
-            from.is_none_or(|from| from < to.unwrap_or(survey.now)),
+            from.is_none_or(|from| from < to.map_or(survey.now, |to| to.min(survey.now))),
             "--from must come before --to, and before now"
         );
-        audited(&subject, &given, Bounds { from, to, span: None })
+        concluded(&subject, &given, Bounds { from, to, span: None }, zone)
+    }
+
+    /// Of `--schedule`: the one given, else that of whatever started the job.
+    fn dialect(&self, subject: &Subject) -> Result<Option<Dialect>> {
+        if self.dialect.is_some() || self.schedule.is_empty() {
+            return Ok(self.dialect);
+        }
+        let runs = subject.history.last(RUNS_ASKED, Depth::Summary, subject.now)?;
+        Ok(runs.iter().rev().find_map(|run| Dialect::of(&run.start.trigger)))
     }
 }
 
 /// An audit with its conclusions.
-pub(super) fn audited(
-    subject: &super::survey::Subject,
-    given: &Plan,
-    bounds: Bounds,
-) -> Result<Audited> {
+pub(super) fn audited(subject: &Subject, given: &Plan, bounds: Bounds) -> Result<Audited> {
+    concluded(subject, given, bounds, subject.zone(None)?)
+}
+
+fn concluded(subject: &Subject, given: &Plan, bounds: Bounds, zone: TimeZone) -> Result<Audited> {
     let expected = subject.expected(given)?;
     let was_scheduled = expected.first_scheduled.is_some();
     let audit = subject.audit(expected, bounds)?;
-    let zone = audit.zone().cloned().unwrap_or_else(when::machine_zone);
-    let found = audit.problems();
+    let zone = audit.zone().cloned().unwrap_or(zone);
     let mut problems: Vec<_> =
-        found.iter().map(|problem| describe_problem(problem, &audit, &zone)).collect();
-    let (mut findings, mut next_steps) = (audit.findings(), Vec::new());
+        audit.problems().iter().map(|it| describe_problem(it, &audit, &zone)).collect();
+    let mut findings = audit.findings();
+    findings.extend(circumstances(subject, &audit, bounds, &zone));
 
     let is_present = bounds.to.is_none_or(|to| to >= subject.now);
-    let has_runs = audit.runs_in_window().next().is_some();
-    let is_pruned = subject
-        .timeline
-        .pruned_before
-        .filter(|before| bounds.from.or(bounds.to).is_some_and(|it| it <= *before));
-    findings.extend(is_pruned.map(|before| {
-        format!(
-            "the runs before {} were pruned, so nothing is known of that time",
-            slot_time(before.as_second(), &zone)
-        )
-    }));
+    let has_slots = !given.schedules.is_empty() || was_scheduled && audit.has_schedule();
     if let Some(excuse) = subject.excuse(&zone).filter(|_| is_present) {
         findings.push(format!("{} {}", excuse.state, excuse.reason));
-    } else if !was_scheduled && given.schedules.is_empty() {
-        let health =
-            subject.without_scheduled_run(&audit, subject.history.run_chains().len(), &zone);
-        let said = if health.healthy { &mut findings } else { &mut problems };
-        said.insert(0, format!("{}: {}", health.state, health.reason));
-    } else if !audit.has_schedule() && problems.is_empty() && is_pruned.is_none() {
-        let standing = is_present.then(|| subject.standing()).transpose()?.map(|it| it.health);
-        match standing.filter(|health| {
-            matches!(health.state, crate::audit::State::Overdue | crate::audit::State::Stuck)
-        }) {
-            Some(health) => problems.push(format!("{}: {}", health.state, health.reason)),
-            None if !has_runs => {
-                problems.push("no run is recorded in this window, and no schedule is known".into())
-            }
-            None => {}
+        // The misses that led to retiring a job count only when their time is asked for.
+        if excuse.state == State::Retired && bounds.from.is_none() {
+            findings.append(&mut problems);
         }
+    } else if !has_slots {
+        // With no slots to go by, what `status` makes of the job's silence is all there is.
+        let health = subject.standing()?.health;
+        let said = format!("{}: {}", health.state, health.reason);
+        match health.state {
+            State::NeverRan => problems.insert(0, said),
+            State::Waiting | State::Unscheduled => findings.insert(0, said),
+            _ if !problems.is_empty() => {}
+            State::Overdue | State::Stuck | State::Skipped if is_present => problems.push(said),
+            _ if is_unexplained_silence(&audit, bounds) => {
+                problems.push("no run is recorded in this window, and no schedule is known".into());
+            }
+            _ => {}
+        }
+    }
+    let next_steps =
+        if problems.is_empty() { Vec::new() } else { next_steps(subject, &audit, given, bounds) };
+    Ok(Audited { job: subject.history.job.clone(), audit, zone, problems, findings, next_steps })
+}
+
+/// A week with no run is usual for a monthly job, so only a window that was asked for must have one.
+fn is_unexplained_silence(audit: &Audit, bounds: Bounds) -> bool {
+    bounds.from.or(bounds.to).is_some()
+        && audit.runs_in_window().next().is_none()
+        && audit.gaps.max > 0
+}
+
+fn circumstances(subject: &Subject, audit: &Audit, bounds: Bounds, zone: &TimeZone) -> Vec<String> {
+    let mut findings = Vec::new();
+    if let Some(before) = subject.timeline.pruned_before
+        && bounds.from.or(bounds.to).is_some_and(|asked| asked <= before)
+    {
+        let before = slot_time(before.as_second(), zone);
+        findings.push(format!(
+            "the runs before {before} were pruned, so nothing is known of that time"
+        ));
     }
     if let Some(&runs) = audit.delivered.get(&Trigger::Unknown).filter(|_| audit.has_schedule()) {
         findings.push(format!(
@@ -180,26 +197,30 @@ pub(super) fn audited(
             counted(runs, "run")
         ));
     }
-
-    let is_unfilled = |problem: &Problem| matches!(problem, Problem::Slots { state, .. } if *state != SlotState::Late);
-    if found.iter().any(is_unfilled) && given.schedules.is_empty() {
-        let mut bad =
-            audit.slots.iter().filter(|slot| slot.state.needs_rerun()).map(|slot| slot.at);
-        let first = bad.next().unwrap_or_default();
-        let (from, until) = (
-            crate::audit::instant(first),
-            crate::audit::instant(bad.next_back().unwrap_or(first) + 1),
-        );
-        let window =
-            bounds.from.map(|_| format!(" --from {from} --to {until}")).unwrap_or_default();
-        next_steps.push(format!(
-            "to make up for it: {}",
-            subject.command("rerun", &format!(" --missed{window}"))
-        ));
-        next_steps.push(format!(
-            "to excuse it: {}",
-            subject.command("snooze", &format!(" --from {from} --until {until}"))
+    for planned in &subject.vanished {
+        findings.push(format!(
+            "no entry has '{}' any more, and it is still expected; if that is meant: {}",
+            planned.expr,
+            subject.suggest.retire()
         ));
     }
-    Ok(Audited { job: subject.history.job.clone(), audit, problems, findings, next_steps })
+    findings
+}
+
+/// The honest ways back to green.
+fn next_steps(subject: &Subject, audit: &Audit, given: &Plan, bounds: Bounds) -> Vec<String> {
+    let Some(period) = audit.troubled_period() else { return Vec::new() };
+    let mut steps = Vec::new();
+    let needs_rerun =
+        |problem: &Problem| matches!(problem, Problem::Slots { state, .. } if state.needs_rerun());
+    if !audit.bad_runs().is_empty() {
+        steps.push(format!("to see why: {}", subject.suggest.log()));
+    }
+    if subject.has_command && given.schedules.is_empty() && audit.problems().iter().any(needs_rerun)
+    {
+        let range = bounds.from.or(bounds.to).map(|_| period);
+        steps.push(format!("to make up for it: {}", subject.suggest.rerun_missed(range)));
+    }
+    steps.push(format!("to excuse it: {}", subject.suggest.snooze(period)));
+    steps
 }

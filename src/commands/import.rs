@@ -1,22 +1,21 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 
 use super::Global;
 use crate::audit::Timeline;
 use crate::exit::Exit;
 use crate::import::{self, ImportedRun};
+use crate::inspect::DateOrder;
 use crate::job::{JobName, Trigger};
 use crate::ledger::record::{Finish, Start};
 use crate::ledger::{Depth, History, Ledger, Month, RunId, Store, Writer};
 use crate::report::terminal::answer;
 use crate::units::{count, counted};
 use crate::when;
-
-const MOST_BYTES: u64 = 2 << 30;
 
 /// Bring in runs that were recorded elsewhere
 ///
@@ -35,6 +34,9 @@ pub struct Args {
     /// The zone of times that have no offset
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
+    /// How to read 01/02/2027, if no date in the file settles it
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
     /// Of GitHub's runs, only those of the workflow with this name or id
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
@@ -47,8 +49,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let (store, now) = (Store::locate(&global.dir)?, when::now());
     let zone = args.tz.as_deref().map(|name| when::zone(Some(name))).transpose()?;
     let place = args.file.display().to_string();
-    let mut import =
-        read(&args.file).and_then(|bytes| import::read(&bytes, zone)).context(place.clone())?;
+    let mut import = super::read_input(&args.file)
+        .and_then(|bytes| import::read(&bytes, zone, args.date_order))
+        .context(place.clone())?;
     let bad = import.first_bad_line.map(|line| {
         format!("{} (the first is line {line})", counted(import.bad_lines, "bad line"))
     });
@@ -63,77 +66,59 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let history = Ledger::of(&store).job(&args.job)?;
     let pruned_before = Timeline::of(history.notes()?, |_| true).pruned_before;
     let mut writer = store.writer(&args.job)?.apart("import");
+    let pruned = import.runs.partition_point(|run| pruned_before.is_some_and(|it| run.at < it));
     let mut added = 0;
-    for runs in import.runs.chunk_by(|a, b| Month::of(a.at) == Month::of(b.at)) {
-        if pruned_before.is_none_or(|before| runs[0].at >= before) {
-            added += args.add_month(runs, &history, &mut writer, now)?;
-        }
+    for runs in import.runs[pruned..].chunk_by(|a, b| Month::of(a.at) == Month::of(b.at)) {
+        added += args.add_month(runs, &history, &mut writer, now)?;
     }
 
-    let known = import.runs.len() as u64 - added;
+    let known = (import.runs.len() - pruned) as u64 - added;
     let mut text = format!("{}: imported {}", args.job, counted(added, "run"));
     text.extend((known > 0).then(|| format!("; {} already known", count(known))));
+    text.extend(
+        (pruned > 0).then(|| format!("; left out {} of pruned months", count(pruned as u64))),
+    );
     text.extend(bad.map(|bad| format!("; skipped {bad}")));
-    answer(&text, args.json.then(|| serde_json::json!({ "job": args.job, "imported": added, "known": known, "skipped": import.bad_lines })))?;
+    let json = json!({
+        "job": args.job,
+        "imported": added,
+        "known": known,
+        "pruned": pruned,
+        "skipped": import.bad_lines,
+    });
+    answer(&text, args.json.then_some(json))?;
     Ok(Exit::Healthy)
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path)?)
-    };
-    let mut bytes = Vec::new();
-    source.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than 2 GiB; import it in parts");
-    Ok(bytes)
 }
 
 impl Args {
     /// Another workflow's runs would fill this one's missed slots.
     fn keep_one_workflow(&self, runs: &mut Vec<ImportedRun>) -> Result<()> {
-        let scheduled = runs.iter().filter(|run| run.event.as_deref() == Some("schedule"));
-        let workflows: BTreeMap<_, _> = scheduled.filter_map(|run| run.workflow.clone()).collect();
-        let names =
-            || workflows.values().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
-        match &self.workflow {
-            Some(wanted) => {
-                runs.retain(|run| {
-                    run.workflow.as_ref().is_some_and(|(id, name)| id == wanted || name == wanted)
-                });
-                ensure!(
-                    !runs.is_empty(),
-                    "no run is of the workflow {wanted:?}; the scheduled ones are of {}",
-                    names()
-                );
-            }
-            None => ensure!(
-                workflows.len() <= 1,
-                "the scheduled runs are of several workflows, {}; choose one with --workflow",
-                names()
-            ),
-        }
+        let scheduled = runs.iter().filter(|run| run.trigger == Some(Trigger::Github));
+        let workflows = scheduled.filter_map(|run| run.workflow.as_ref());
+        let workflows: BTreeMap<_, _> = workflows.map(|it| (&it.id, &it.name)).collect();
+        let names: Vec<_> = workflows.values().map(|name| format!("{name:?}")).collect();
+        let listed = names.join(", ");
+        let Some(wanted) = &self.workflow else {
+            ensure!(
+                names.len() <= 1,
+                "the scheduled runs are of several workflows, {listed}; choose one with --workflow"
+            );
+            return Ok(());
+        };
+        runs.retain(|run| {
+            run.workflow.as_ref().is_some_and(|it| [&it.id, &it.name].contains(&wanted))
+        });
+        ensure!(
+            !runs.is_empty(),
+            "no run is of the workflow {wanted:?}; the scheduled ones are of {listed}"
+        );
         Ok(())
     }
 
     fn trigger_of(&self, run: &ImportedRun) -> Trigger {
-        let by_hand = ["manual", "rerun", "workflow_dispatch", "push", "pull_request"];
-        let said = match run.event.as_deref() {
-            Some("schedule") => Trigger::Github,
-            Some(event)
-                if run.is_from_github
-                    || by_hand.iter().any(|it| it.eq_ignore_ascii_case(event)) =>
-            {
-                return Trigger::Manual;
-            }
-            // Only a scheduler's name is kept, since other text has no place in the ledger.
-            event => match event.map(|event| Trigger::from(event.to_owned())) {
-                None | Some(Trigger::Label(_)) => Trigger::Label("imported".into()),
-                Some(known) => known,
-            },
-        };
-        self.trigger.clone().unwrap_or(said)
+        let by_hand = run.trigger.clone().filter(Trigger::is_by_hand);
+        let trigger = by_hand.or(self.trigger.clone()).or(run.trigger.clone());
+        trigger.unwrap_or(Trigger::Label("imported".into()))
     }
 
     fn start_of(&self, run: &ImportedRun) -> Start {
@@ -160,45 +145,67 @@ impl Args {
         now: Timestamp,
     ) -> Result<u64> {
         let month = Month::of(runs[0].at);
-        let (mut is_finished, mut recorded) = (HashMap::new(), HashSet::new());
-        for (_, chains) in history.months().filter(|(other, _)| *other == month) {
-            history.scan(chains, Depth::Summary, now, |run| match run.start.github {
-                _ if run.start.imported => {
-                    *is_finished.entry(run.start.run).or_default() |= run.finish.is_some()
-                }
-                Some(github) if github.attempt == 1 => drop(recorded.insert(github.id)),
-                _ => {}
-            })?;
-        }
+        let mut known = Known::of(history, month, now)?;
         let mut news = Vec::new();
-        for run in
-            runs.iter().filter(|run| run.github.is_none_or(|github| !recorded.contains(&github.id)))
-        {
-            let start = self.start_of(run);
-            match is_finished.get(&start.run).copied() {
-                Some(true) => {}
-                Some(false) if run.verdict.is_none() => {}
-                known => {
-                    is_finished.insert(start.run, run.verdict.is_some());
-                    news.push((start, known.is_none(), run));
-                }
+        for run in runs {
+            let id = self.start_of(run).run;
+            let was_recorded = run.github.is_some_and(|github| known.recorded.contains(&github.id));
+            let was_finished = known.is_finished.get(&id).copied();
+            if !was_recorded && was_finished < Some(run.verdict.is_some()) {
+                known.is_finished.insert(id, run.verdict.is_some());
+                news.push((run, id, was_finished.is_none()));
             }
         }
-        if !news.is_empty() {
-            writer.append_many(month, |batch| {
-                for (start, is_new, run) in &news {
-                    is_new.then(|| batch.push(start)).transpose()?;
-                    let finish = run.verdict.map(|verdict| Finish {
-                        exit_code: run.exit_code,
-                        duration_s: run.duration_s,
-                        metrics: run.metrics.clone(),
-                        ..Finish::new(start.run, run.at, verdict)
-                    });
-                    finish.map(|finish| batch.push(&finish)).transpose()?;
+        if news.is_empty() {
+            return Ok(0);
+        }
+        writer.append_many(month, |batch| {
+            for &(run, id, is_new) in &news {
+                if is_new {
+                    batch.push(&self.start_of(run))?;
                 }
-                Ok(())
+                if let Some(finish) = finish_of(run, id) {
+                    batch.push(&finish)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(news.len() as u64)
+    }
+}
+
+fn finish_of(run: &ImportedRun, id: RunId) -> Option<Finish> {
+    let duration = run.duration_s.and_then(|it| SignedDuration::try_from_secs_f64(it).ok());
+    let ended = run.at.checked_add(duration.unwrap_or_default()).unwrap_or(run.at);
+    Some(Finish {
+        exit_code: run.exit_code,
+        duration_s: run.duration_s,
+        metrics: run.metrics.clone(),
+        ..Finish::new(id, ended, run.verdict?)
+    })
+}
+
+/// What the ledger already has of one month.
+#[derive(Default)]
+struct Known {
+    /// Of each imported run.
+    is_finished: HashMap<RunId, bool>,
+    /// GitHub's ids of the runs that runwatch itself recorded.
+    recorded: HashSet<u64>,
+}
+
+impl Known {
+    fn of(history: &History, month: Month, now: Timestamp) -> Result<Known> {
+        let mut known = Known::default();
+        for (_, chains) in history.months().filter(|(other, _)| *other == month) {
+            history.scan(chains, Depth::Summary, now, |run| {
+                if run.start.imported {
+                    *known.is_finished.entry(run.start.run).or_default() |= run.finish.is_some();
+                } else if let Some(github) = run.start.github.filter(|it| it.attempt == 1) {
+                    known.recorded.insert(github.id);
+                }
             })?;
         }
-        Ok(news.len() as u64)
+        Ok(known)
     }
 }

@@ -1,24 +1,51 @@
 //! One run from the fields of one row, whatever their spelling.
 
-use std::collections::HashMap;
-
-use anyhow::Result;
-use jiff::Timestamp;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
-use super::ImportedRun;
 use super::time::Times;
-use crate::job::MetricCommand;
+use super::{ImportedRun, Workflow};
+use crate::inspect::number_readings;
+use crate::job::{MetricCommand, Trigger};
 use crate::judge::Metrics;
 use crate::ledger::record::{GithubRun, Verdict};
 use crate::units;
 
 /// The first that a row has is its start. `run_started_at` resets on a re-run, so `created_at` leads.
-const STARTS: &str = "createdat started startedat start starttime runstartedat timestamp datetime ts ranat runat when created at time date";
-const ENDS: &str = "updatedat updated finished finishedat ended endedat end endtime completedat";
-const DURATIONS: &str = "durations duration durationseconds elapsed";
-const OUTCOMES: &str = "verdict conclusion outcome result status state";
-const EXIT_CODES: &str = "exitcode exitstatus exit rc";
+const STARTS: &[&str] = &[
+    "createdat",
+    "started",
+    "startedat",
+    "start",
+    "starttime",
+    "runstartedat",
+    "timestamp",
+    "datetime",
+    "ts",
+    "ranat",
+    "runat",
+    "when",
+    "created",
+    "at",
+    "time",
+    "date",
+    "day",
+];
+const CLOCKS: &[&str] = &["at", "time", "start", "starttime"];
+const ENDS: &[&str] = &[
+    "finished",
+    "finishedat",
+    "ended",
+    "endedat",
+    "end",
+    "endtime",
+    "completedat",
+    "updatedat",
+    "updated",
+];
+const DURATIONS: &[&str] = &["durations", "duration", "durationseconds", "elapsed"];
+const OUTCOMES: &[&str] = &["verdict", "conclusion", "outcome", "result", "status", "state"];
+const EXIT_CODES: &[&str] = &["exitcode", "exitstatus", "exit", "rc"];
 const MOST_METRICS: usize = 200;
 
 /// `createdAt`, `created_at` and `Created At` are one name.
@@ -26,86 +53,173 @@ fn plain(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
-
 pub fn names_time(name: &str) -> bool {
-    is_among(STARTS, &plain(name))
+    STARTS.contains(&plain(name).as_str())
 }
 
-/// `None` for a row with no time in it.
-pub fn run_of(object: &Map<String, Value>, times: &mut Times) -> Result<Option<ImportedRun>> {
-    let text = |value: &Value| match value {
-        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        _ => None,
-    };
-    let fields: HashMap<String, String> =
-        object.iter().filter_map(|(name, value)| Some((plain(name), text(value)?))).collect();
-    let all = |names: &'static str| {
-        names.split(' ').filter_map(|name| fields.get(name).map(String::as_str))
-    };
-    let clock = all("at time start starttime")
-        .find(|text| text.len() <= 18 && text.get(..3).is_some_and(|it| it.contains(':')));
-    let dated_clock =
-        all("date day").next().zip(clock).map(|(date, clock)| format!("{date} {clock}"));
-    let Some(at) = times.first_of(dated_clock.as_deref().into_iter().chain(all(STARTS)))? else {
-        return Ok(None);
-    };
+struct Field<'a> {
+    name: &'a str,
+    plain_name: String,
+    text: String,
+}
 
-    let event = all("event trigger").next().map(str::to_owned);
-    let is_from_github = fields.contains_key("event")
-        && (object.contains_key("conclusion")
-            || fields.contains_key("createdat")
-                && all("runattempt databaseid runnumber").next().is_some()
-            || event.as_deref() == Some("schedule"));
-    let attempt = all("runattempt attempt").find_map(|it| it.parse().ok()).unwrap_or(1);
-    let github = all("databaseid id")
-        .find_map(|it| it.parse().ok())
-        .filter(|_| is_from_github)
-        .map(|id| GithubRun { id, attempt });
-    let began = times.first_of(all("runstartedat startedat"))?.unwrap_or(at);
-    let until_end = times.first_of(all(ENDS))?.map(|end| end.duration_since(began).as_secs_f64());
-    let duration_s = all(DURATIONS)
-        .find_map(|it| units::parse_duration(it).ok())
-        .map(|it| it.as_secs_f64())
-        .or(until_end);
-    let exit_code = all(EXIT_CODES).find_map(|it| it.parse().ok());
-    let by_exit_code = exit_code.map(|code| if code == 0 { Verdict::Ok } else { Verdict::Failed });
-    let is_unfinished = is_from_github
-        && fields.get("status").is_some_and(|it| it != "completed")
-        && !fields.contains_key("conclusion");
-    let verdict = all(OUTCOMES).find_map(verdict_of).or(by_exit_code).unwrap_or(Verdict::Ran);
+pub struct Row<'a> {
+    fields: Vec<Field<'a>>,
+    has_decimal_comma: bool,
+}
 
-    let is_metric = |name: &str| {
-        !is_from_github
-            && MetricCommand::is_name(name)
-            && ![STARTS, ENDS, DURATIONS, EXIT_CODES]
+impl<'a> Row<'a> {
+    pub fn new(
+        cells: impl IntoIterator<Item = (&'a str, String)>,
+        has_decimal_comma: bool,
+    ) -> Row<'a> {
+        let field = |(name, text): (&'a str, String)| Field { name, plain_name: plain(name), text };
+        Row { fields: cells.into_iter().map(field).collect(), has_decimal_comma }
+    }
+
+    pub fn of_json(object: &'a Map<String, Value>) -> Row<'a> {
+        let metrics = object.get("metrics").and_then(Value::as_object).into_iter().flatten();
+        let cell = |(name, value): (&'a String, &Value)| match value {
+            Value::String(text) => Some((name.as_str(), text.clone())),
+            Value::Number(_) | Value::Bool(_) => Some((name.as_str(), value.to_string())),
+            Value::Null => Some((name.as_str(), String::new())),
+            _ => None,
+        };
+        Row::new(object.iter().chain(metrics).filter_map(cell), false)
+    }
+
+    /// `None` for a row with no time in it.
+    pub fn run(&self, times: &Times) -> Result<Option<ImportedRun>> {
+        let clock = self.all(CLOCKS).find(|text| text.get(..3).is_some_and(|it| it.contains(':')));
+        let dated_clock =
+            self.get(&["date", "day"]).zip(clock).map(|(date, clock)| format!("{date} {clock}"));
+        let at = match &dated_clock {
+            Some(text) => times.first_of([text.as_str()])?,
+            None => times.first_of(self.all(STARTS))?,
+        };
+        let Some(at) = at else { return Ok(None) };
+        let began = match self.has("createdat") {
+            true => times.first_of(self.all(&["runstartedat", "startedat"]))?.unwrap_or(at),
+            false => at,
+        };
+        let until_end =
+            times.first_of(self.all(ENDS))?.map(|end| end.duration_since(began).as_secs_f64());
+        let exit_code = self.all(EXIT_CODES).find_map(|text| text.parse().ok());
+        let run = ImportedRun {
+            verdict: Some(self.verdict(exit_code)),
+            exit_code,
+            duration_s: self.duration_s().or(until_end).filter(|seconds| *seconds >= 0.0),
+            ..ImportedRun::at(at)
+        };
+        Ok(Some(match self.is_from_github() {
+            true => self.of_github(run)?,
+            false => ImportedRun { trigger: self.trigger(), metrics: self.metrics(), ..run },
+        }))
+    }
+
+    /// The values that aren't blank, in the order of these names.
+    fn all(&self, names: &'static [&str]) -> impl Iterator<Item = &str> {
+        let field = |name: &&str| self.fields.iter().find(|field| field.plain_name == *name);
+        names
+            .iter()
+            .filter_map(field)
+            .map(|field| field.text.trim())
+            .filter(|text| !text.is_empty())
+    }
+
+    fn get(&self, names: &'static [&str]) -> Option<&str> {
+        self.all(names).next()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.plain_name == name)
+    }
+
+    fn is_from_github(&self) -> bool {
+        self.has("databaseid")
+            || self.get(&["event"]).is_some_and(|event| {
+                is_github_event(event)
+                    || ["conclusion", "runattempt", "runnumber"].iter().any(|it| self.has(it))
+            })
+    }
+
+    fn of_github(&self, run: ImportedRun) -> Result<ImportedRun> {
+        ensure!(
+            self.has("event"),
+            "without GitHub's field `event`, a scheduled run can't be told from another"
+        );
+        let is_scheduled =
+            self.get(&["event"]).is_some_and(|it| it.eq_ignore_ascii_case("schedule"));
+        let attempt =
+            self.all(&["runattempt", "attempt"]).find_map(|it| it.parse().ok()).unwrap_or(1);
+        let id = self.all(&["databaseid", "id"]).find_map(|it| it.parse().ok());
+        let workflow =
+            self.get(&["workflowid", "workflowdatabaseid", "workflowname"]).map(|id| Workflow {
+                id: id.to_owned(),
+                name: self.get(&["workflowname", "name"]).unwrap_or(id).to_owned(),
+            });
+        let is_finished = self.get(&["conclusion"]).is_some()
+            || self.get(&["status"]).is_none_or(|it| it.eq_ignore_ascii_case("completed"));
+        Ok(ImportedRun {
+            trigger: Some(if is_scheduled { Trigger::Github } else { Trigger::Manual }),
+            is_from_github: true,
+            github: id.map(|id| GithubRun { id, attempt }),
+            workflow,
+            verdict: run.verdict.filter(|_| is_finished),
+            ..run
+        })
+    }
+
+    /// An `event` may be any text, which has no place in the ledger.
+    fn trigger(&self) -> Option<Trigger> {
+        let named = |names| self.get(names).map(|text| Trigger::from(text.to_owned()));
+        match named(&["trigger"]) {
+            Some(Trigger::Label(label)) if label != "schedule" && is_github_event(&label) => {
+                Some(Trigger::Manual)
+            }
+            Some(trigger) if MetricCommand::is_name(trigger.as_str()) => Some(trigger),
+            _ => named(&["event"]).filter(|trigger| !matches!(trigger, Trigger::Label(_))),
+        }
+    }
+
+    fn verdict(&self, exit_code: Option<i32>) -> Verdict {
+        let by_flag = self.get(&["ok", "success"]).and_then(|it| it.to_lowercase().parse().ok());
+        let by_success = exit_code.map(|code| code == 0).or(by_flag);
+        let by_success = by_success.map(|is_ok| if is_ok { Verdict::Ok } else { Verdict::Failed });
+        self.all(OUTCOMES).find_map(verdict_of).or(by_success).unwrap_or(Verdict::Ran)
+    }
+
+    fn duration_s(&self) -> Option<f64> {
+        let parse = |text: &str| units::parse_duration(&text.replace(',', ".")).ok();
+        self.all(DURATIONS).find_map(parse).map(|duration| duration.as_secs_f64())
+    }
+
+    fn metrics(&self) -> Metrics {
+        let mut metrics = Metrics::new();
+        for field in &self.fields {
+            let name = field.name.split_whitespace().collect::<Vec<_>>().join("_");
+            let is_taken = [STARTS, ENDS, DURATIONS, EXIT_CODES]
                 .iter()
-                .any(|names| is_among(names, &plain(name)))
-    };
-    let metric = |(name, value): (&String, &Value)| {
-        let name = name.trim().replace(' ', "_");
-        let number =
-            text(value)?.parse().ok().filter(|it: &f64| it.is_finite() && is_metric(&name))?;
-        Some((name, number))
-    };
-    let nested = object.get("metrics").and_then(Value::as_object).into_iter().flatten();
-    Ok(Some(ImportedRun {
-        at,
-        event,
-        github,
-        is_from_github,
-        workflow: all("workflowid workflowdatabaseid workflowname")
-            .next()
-            .filter(|_| is_from_github)
-            .map(|id| (id.to_owned(), all("workflowname name").next().unwrap_or(id).to_owned())),
-        verdict: (!is_unfinished).then_some(verdict),
-        exit_code,
-        duration_s: duration_s.filter(|seconds| *seconds >= 0.0 && !is_unfinished),
-        metrics: object.iter().chain(nested).filter_map(metric).take(MOST_METRICS).collect(),
-    }))
+                .any(|it| it.contains(&field.plain_name.as_str()));
+            if is_taken || !MetricCommand::is_name(&name) || metrics.len() == MOST_METRICS {
+                continue;
+            }
+            let [with_point, with_comma] = number_readings(field.text.trim());
+            let number = if self.has_decimal_comma {
+                with_comma.or(with_point)
+            } else {
+                with_point.or(with_comma)
+            };
+            metrics.extend(number.map(|number| (name, number)));
+        }
+        metrics
+    }
+}
+
+fn is_github_event(word: &str) -> bool {
+    let common = "schedule push pull_request pull_request_target workflow_dispatch workflow_run \
+        repository_dispatch release issues issue_comment merge_group";
+    common.split(' ').any(|event| event.eq_ignore_ascii_case(word))
 }
 
 fn verdict_of(word: &str) -> Option<Verdict> {
@@ -121,33 +235,14 @@ fn verdict_of(word: &str) -> Option<Verdict> {
 }
 
 /// A line that begins with a time, or GitHub's `event, started, updated` between tabs.
-pub fn run_of_line(line: &str, times: &mut Times) -> Result<Option<ImportedRun>> {
+pub fn run_of_line(line: &str, times: &Times) -> Result<Option<ImportedRun>> {
     let is_event = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     if let [event, started, updated] = line.split('\t').collect::<Vec<_>>()[..]
         && is_event(event)
     {
-        let fields =
+        let cells =
             [("event", event), ("started", started), ("updated", updated), ("conclusion", "")];
-        return run_of(
-            &fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
-            times,
-        );
+        return Row::new(cells.map(|(name, text)| (name, text.to_owned())), false).run(times);
     }
     Ok(times.at_start_of(line)?.map(ImportedRun::at))
-}
-
-impl ImportedRun {
-    fn at(at: Timestamp) -> ImportedRun {
-        ImportedRun {
-            at,
-            event: None,
-            github: None,
-            is_from_github: false,
-            workflow: None,
-            verdict: Some(Verdict::Ran),
-            exit_code: None,
-            duration_s: None,
-            metrics: Metrics::new(),
-        }
-    }
 }

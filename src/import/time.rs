@@ -1,171 +1,140 @@
-//! Times as logs and exports spell them.
+//! Times as logs and exports spell them, and the zone that they leave out.
 
-use anyhow::{Result, bail};
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
-use jiff::fmt::strtime::BrokenDownTime;
+use jiff::civil::Time;
 use jiff::tz::{Offset, TimeZone};
 
-/// Each may be followed by a time of day.
-const DATES: [&str; 9] = [
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%d.%m.%Y",
-    "%d/%b/%Y",
-    "%d-%b-%Y",
-    "%a, %d %b %Y",
-    "%d %b %Y",
-    "%b %d, %Y",
-];
-const CLOCKS: [&str; 6] = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S", ""];
-/// What `date` prints, with its zone's abbreviation taken out.
-const DATE_COMMAND: &str = "%a %b %e %H:%M:%S";
-/// From 2001 to 2100; other numbers aren't times.
-const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4.1e9;
+use crate::inspect::{DateOrder, date_readings};
+use crate::when;
 
-pub struct Times {
+/// From 1990 to 2100. Anything else is some other number, or `gh`'s year 1 for a time that it lacks.
+const PLAUSIBLE: Range<f64> = 6.3e8..4.1e9;
+/// `Tue, 1 Sep 2026 09:40` has its clock last.
+const MOST_WORDS_TO_CLOCK: usize = 5;
+
+pub struct Times<'a> {
     zone: Option<TimeZone>,
-    /// The order of `01/02/2027`, if some date in the file settles it.
-    slashed: Option<&'static str>,
-    previous: Option<Timestamp>,
+    /// Of `01/02/2027`: given, or settled by some other date in the file.
+    order: OnceCell<Option<DateOrder>>,
+    file: &'a str,
+    /// The start of the run before.
+    pub previous: Option<Timestamp>,
 }
 
-impl Times {
-    pub fn new(zone: Option<TimeZone>, text: &str) -> Times {
-        let order = |word: &str| {
-            let parts: Vec<u32> =
-                word.split('/').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-            match parts[..] {
-                [13..=31, ..=12, 1970..=9999] => Some("%d/%m/%Y"),
-                [..=12, 13..=31, 1970..=9999] => Some("%m/%d/%Y"),
-                _ => None,
-            }
-        };
-        let words =
-            text.split(|c: char| !c.is_ascii_digit() && c != '/').filter(|word| word.contains('/'));
-        Times {
-            zone,
-            slashed: text.contains('/').then(|| words.into_iter().find_map(order)).flatten(),
-            previous: None,
-        }
+impl<'a> Times<'a> {
+    pub fn new(file: &'a str, zone: Option<TimeZone>, order: Option<DateOrder>) -> Times<'a> {
+        let order = if order.is_some() { OnceCell::from(order) } else { OnceCell::new() };
+        Times { zone, order, file, previous: None }
     }
 
     /// The first of these that is a time.
-    pub fn first_of<'a>(
-        &mut self,
-        texts: impl Iterator<Item = &'a str>,
+    pub fn first_of<'t>(
+        &self,
+        texts: impl IntoIterator<Item = &'t str>,
     ) -> Result<Option<Timestamp>> {
-        for text in texts {
-            // `gh` prints the year 1 for a time that it lacks.
-            if let Some(at) = self.read(text, true)?.filter(|at| at.as_second() > 0) {
-                return Ok(Some(at));
+        texts.into_iter().find_map(|text| self.read(text).transpose()).transpose()
+    }
+
+    pub fn at_start_of(&self, line: &str) -> Result<Option<Timestamp>> {
+        let line = line.trim_start_matches(['[', '"']);
+        let head = line.split([']', '"', ';', '|']).next().unwrap_or(line);
+        let words = head.split_whitespace().map(|word| word.trim_end_matches([':', ',']));
+        let mut words: Vec<&str> = words.take(MOST_WORDS_TO_CLOCK + 3).collect();
+        let clock = words.iter().take(MOST_WORDS_TO_CLOCK).position(|word| word.contains(':'));
+        if let Some(clock) = clock {
+            // After a comma come Python's milliseconds, or the next cell of a table with no header.
+            words[clock] = words[clock].split(',').next().unwrap_or_default();
+            let suffixes = words[clock + 1..].iter().take_while(|it| may_follow_clock(it)).count();
+            for last in (clock..=clock + suffixes).rev() {
+                if let Some(at) = self.read(&words[..=last].join(" "))? {
+                    return Ok(Some(at));
+                }
             }
         }
-        Ok(None)
+        // Seconds since 1970, or 20270131T043000Z. A bare date begins too many other lines.
+        let is_compact = |word: &&str| {
+            word.len() >= 10 && !word.contains(['-', '/']) && word.matches('.').count() < 2
+        };
+        self.first_of(words.first().and_then(|word| word.split(',').next()).filter(is_compact))
     }
 
-    pub fn at_start_of(&mut self, line: &str) -> Result<Option<Timestamp>> {
-        Ok(self.read(line.trim_start_matches(['[', '"']), false)?.filter(|at| at.as_second() > 0))
-    }
-
-    fn read(&mut self, text: &str, may_be_date: bool) -> Result<Option<Timestamp>> {
-        let word = text.split([' ', '\t', ']', '"', ';']).next().unwrap_or(text);
-        if let Ok(instant) = word.parse() {
-            return Ok(Some(instant));
+    fn read(&self, text: &str) -> Result<Option<Timestamp>> {
+        if let Ok(at) = text.parse::<Timestamp>() {
+            return Ok(PLAUSIBLE.contains(&(at.as_second() as f64)).then_some(at));
         }
-        if let Ok(number) = word.parse::<f64>() {
-            let seconds = [1.0, 1e3, 1e6]
-                .map(|unit| number / unit)
-                .into_iter()
-                .find(|it| UNIX_SECONDS.contains(it));
-            return Ok(seconds
-                .and_then(|seconds| Timestamp::from_millisecond((seconds * 1e3) as i64).ok()));
+        let text = regular(text);
+        let Some(seconds) = self.reading(&text, Offset::UTC)? else { return Ok(None) };
+        let as_utc = Timestamp::from_microsecond((seconds * 1e6).round() as i64)?;
+        // A time with an offset reads the same in any zone.
+        if self.reading(&text, Offset::constant(1))? == Some(seconds) {
+            return Ok(Some(as_utc));
         }
-        let Some((local, has_clock, rest)) = self.civil(text)? else { return Ok(None) };
-        let zone = match (offset_at_start_of(rest), &self.zone) {
-            _ if !has_clock && !(may_be_date && rest.is_empty()) => return Ok(None),
-            (Some(offset), _) => offset.to_time_zone(),
-            (None, Some(zone)) => zone.clone(),
+        let local = Offset::UTC.to_datetime(as_utc);
+        let zone = match &self.zone {
+            Some(zone) => zone.clone(),
             // A bare date has no time of day to misplace.
-            (None, None) if !has_clock => crate::when::machine_zone(),
-            (None, None) => bail!(
-                "the time {local} has no offset, and a guessed zone would invent gaps; give its zone with --tz"
+            None if local.time() == Time::midnight() && !text.contains(':') => when::machine_zone(),
+            None => bail!(
+                "the time {text} has no offset, and a guessed zone would invent gaps; give its zone with --tz"
             ),
         };
         let candidates = zone.to_ambiguous_timestamp(local);
-        let Ok(earlier) = candidates.compatible() else { return Ok(None) };
+        let (first, second) = (candidates.compatible()?, candidates.later()?);
         // In the hour that repeats in autumn, a log that runs forward has reached the second pass.
-        let later = candidates
-            .later()
-            .ok()
-            .filter(|later| self.previous.is_some_and(|it| earlier <= it && it < *later));
-        self.previous = Some(later.unwrap_or(earlier));
-        Ok(self.previous)
+        let is_second_pass = self.previous.is_some_and(|it| (first..second).contains(&it));
+        Ok(Some(if is_second_pass { second } else { first }))
     }
 
-    /// The date and time with which a text begins, whether it has a time of day, and what follows.
-    fn civil<'a>(&self, text: &'a str) -> Result<Option<(DateTime, bool, &'a str)>> {
-        let prefix = |format: &str, text: &'a str| {
-            let (parsed, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
-            Some((parsed, text.get(length..)?))
-        };
-        if let Some((mut parsed, rest)) = prefix(DATE_COMMAND, text) {
-            let year = rest
-                .split([' ', ']', ':'])
-                .filter(|it| !it.is_empty())
-                .take(2)
-                .find_map(|word| word.parse().ok());
-            return Ok(parsed
-                .set_year(year)
-                .and_then(|()| parsed.to_datetime())
-                .ok()
-                .map(|local| (local, true, rest)));
-        }
-        let date_in = |format| {
-            prefix(format, text).and_then(|(parsed, rest)| {
-                Some((parsed.to_date().ok().filter(|it| it.year() >= 1000)?, rest))
-            })
-        };
-        let found = DATES.into_iter().chain(self.slashed).chain(["%Y%m%d"]).find_map(date_in);
-        let (date, rest) = match (found, date_in("%d/%m/%Y"), date_in("%m/%d/%Y")) {
-            (Some(found), ..) => found,
-            (None, Some(one), Some(other)) if one == other => one,
-            (None, Some(_), Some((_, rest))) => {
-                bail!(
-                    "{} could be day/month or month/day; write the dates as YYYY-MM-DD",
-                    &text[..text.len() - rest.len()]
-                )
+    fn reading(&self, text: &str, offset: Offset) -> Result<Option<f64>> {
+        let seconds = match date_readings(text, &offset.to_time_zone()) {
+            [Some(day_first), Some(month_first)] if day_first != month_first => {
+                let order = self.order.get_or_init(|| order_in(self.file)).with_context(|| {
+                    format!("{text} could be day/month or month/day; give --date-order dmy or mdy")
+                })?;
+                Some(if order == DateOrder::Dmy { day_first } else { month_first })
             }
-            _ => return Ok(None),
+            [day_first, month_first] => day_first.or(month_first),
         };
-        let clock = rest.trim_start_matches([' ', '\t', 'T', 't', '_', ':', ',']);
-        let time_in = |format: &str| match format {
-            "" => Some((Time::midnight(), rest)),
-            _ => prefix(format, clock)
-                .and_then(|(parsed, rest)| Some((parsed.to_time().ok()?, rest))),
-        };
-        Ok(CLOCKS
-            .into_iter()
-            .find_map(time_in)
-            .map(|(time, after)| (date.to_datetime(time), after.len() < rest.len(), after)))
+        Ok(seconds.filter(|seconds| PLAUSIBLE.contains(seconds)))
     }
 }
 
-/// `Z`, `UTC`, `+0900` or `+09:00`, maybe after Python's `,123` of milliseconds.
-fn offset_at_start_of(text: &str) -> Option<Offset> {
-    let text = text
-        .strip_prefix(',')
-        .map_or(text, |it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
-    let is_apart = text.starts_with(' ');
-    let word =
-        text.trim_start().split([' ', '\t', ']', '"', ',', ';']).next()?.trim_end_matches(':');
-    match word {
-        "Z" | "UTC" | "GMT" => Some(Offset::UTC),
-        // A lone `-1` after a time is more likely part of the message.
-        _ if is_apart && word.len() < 5 => None,
-        _ => ["%:z", "%z", "%:::z"]
-            .into_iter()
-            .find_map(|format| BrokenDownTime::parse(format, word).ok()?.offset()),
+/// From the first date that can be read in only one way.
+fn order_in(file: &str) -> Option<DateOrder> {
+    let words = file.split(|c: char| !c.is_ascii_digit() && c != '/' && c != '-');
+    words.filter(|word| word.len() >= 6).find_map(|word| {
+        match date_readings(word, &TimeZone::UTC) {
+            [Some(_), None] => Some(DateOrder::Dmy),
+            [None, Some(_)] => Some(DateOrder::Mdy),
+            _ => None,
+        }
+    })
+}
+
+/// `PM`, a zone, a year, or an offset. A lone `-12` is more likely part of the message.
+fn may_follow_clock(word: &str) -> bool {
+    match word.strip_prefix(['+', '-']) {
+        Some(offset) => offset.len() >= 4 && offset.starts_with(['0', '1']),
+        None => word.len() <= 4 && word.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+    }
+}
+
+/// Evens out what only logs write: Apache's `31/Jan/2027:04:30`, a file name's `_`, and a zone's
+/// abbreviation, which names no one zone.
+fn regular(text: &str) -> String {
+    let is_abbreviation = |word: &str| {
+        (3..=4).contains(&word.len())
+            && word.ends_with('T')
+            && word.bytes().all(|byte| byte.is_ascii_uppercase())
+            && !["GMT", "SAT", "OCT", "SEPT"].contains(&word)
+    };
+    let words: Vec<_> = text.split([' ', '_']).filter(|word| !is_abbreviation(word)).collect();
+    match words.first().and_then(|word| word.split_once(':')) {
+        Some((date, _)) if date.contains('/') => words.join(" ").replacen(':', " ", 1),
+        _ => words.join(" "),
     }
 }

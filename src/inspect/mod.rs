@@ -20,7 +20,10 @@ mod text;
 mod window;
 mod zip;
 
-pub use cells::{Comparison, DateOrder, Decimal, Gauge, Limit, Misses, Probe, Scale, Tally};
+pub use cells::{
+    Comparison, DateOrder, Decimal, Gauge, Limit, Misses, Probe, Scale, Tally, date_readings,
+    number_readings,
+};
 pub use format::Format;
 pub use observation::{Column, Flaw, FlawKind, Observation, Reading, Table};
 pub use output::{Output, OutputKind, Watch};

@@ -1,8 +1,8 @@
 //! Reading a file's lines from either end, in bounded memory.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::ops::ControlFlow;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 
 use super::line::LONGEST_LINE;
@@ -31,6 +31,24 @@ pub fn forward(
             return Ok(flow);
         }
     }
+}
+
+/// As [`forward`], for the lines that begin in a range of bytes.
+pub fn within(
+    mut file: File,
+    bytes: Range<u64>,
+    mut visit: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> io::Result<ControlFlow<()>> {
+    // The byte before the range tells whether a line begins with it.
+    let mut offset = file.seek(SeekFrom::Start(bytes.start.saturating_sub(1)))?;
+    forward(file, |text| {
+        let begins = offset;
+        offset += text.len() as u64;
+        if bytes.contains(&begins) {
+            visit(text)?;
+        }
+        if offset < bytes.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })
 }
 
 /// As [`forward`], from the last line to the first, each with its offset.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -124,8 +124,9 @@ impl Ledger {
         format!("no job named {name} is recorded in {}{}", self.place(), hint.unwrap_or_default())
     }
 
-    pub fn is_narrowed(&self) -> bool {
-        self.origin.is_some()
+    /// The origin that it is narrowed to.
+    pub fn origin(&self) -> Option<&str> {
+        self.origin.as_deref()
     }
 
     pub fn includes(&self, origin: &str) -> bool {
@@ -160,9 +161,10 @@ pub struct History {
     skipped: Arc<Skipped>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Direction {
     Forward,
+    /// Forward, through the lines that begin in this range of bytes.
+    Within(Range<u64>),
     Backward,
 }
 
@@ -173,7 +175,16 @@ impl History {
 
     /// The `--dir` options that a suggested command needs.
     pub fn dir_options(&self) -> String {
-        self.stores.iter().map(Store::as_option).collect()
+        match &self.stores[..] {
+            [only] => only.as_option(),
+            // Beside another, the usual directory must be named too.
+            several => {
+                let option = |store: &Store| {
+                    format!(" --dir {}", shell_words::quote(&store.root().to_string_lossy()))
+                };
+                several.iter().map(option).collect()
+            }
+        }
     }
 
     /// The job's `local/` folder in each state directory.
@@ -253,6 +264,7 @@ impl History {
     ) -> Result<()> {
         let read = |file: File| match direction {
             Direction::Forward => lines::forward(file, visit),
+            Direction::Within(bytes) => lines::within(file, bytes, visit),
             Direction::Backward => lines::backward(&file, |text, _| visit(text)),
         };
         match private::open_to_read(&chain.path).and_then(read) {

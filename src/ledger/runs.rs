@@ -1,19 +1,17 @@
-//! Starts and finishes, paired into runs.
+//! Finding runs without reading all of history: the latest, the first, or one by its id.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
-use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
-use memchr::memmem::Finder;
 
 use super::chain::ChainFile;
-use super::line::Line;
+use super::pairs::{Half, Pairs};
 use super::read::{Direction, History};
 use super::record::{Finish, Start, Verdict};
-use super::{Ledger, RunId};
+use super::{Ledger, Month, RunId};
 
 /// How long another origin's unfinished run counts as running, when it has no timeout.
 const LONGEST_UNSEEN_RUN: SignedDuration = SignedDuration::from_hours(24);
@@ -41,93 +39,25 @@ pub enum Depth {
     Full,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each run")]
-enum Half {
-    Start(Start),
-    Finish(Finish),
+/// The latest few of the times that it is shown, in any order.
+pub struct Newest {
+    count: usize,
+    times: BinaryHeap<Reverse<Timestamp>>,
 }
 
-impl Half {
-    fn of(line: &Line, depth: Depth) -> Option<Half> {
-        static PROGRAM: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","program":""#));
-        static METRICS: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","metrics":{"#));
-        static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","usage":{"#));
-        match (line.is::<Start>(), depth) {
-            (true, Depth::Full) => line.record().map(Half::Start),
-            (true, _) => line.record_before(&PROGRAM).map(Half::Start),
-            (false, Depth::Full) => line.record().map(Half::Finish),
-            (false, Depth::Metrics) => line.record_before(&USAGE).map(Half::Finish),
-            (false, Depth::Summary) => line.record_before(&METRICS).map(Half::Finish),
-        }
-    }
-}
-
-/// Halves of runs that wait for their other half.
-#[derive(Default)]
-struct Pairs<'a> {
-    /// Nearly always the next line completes it, so it is kept out of the map.
-    latest: Option<(RunId, Half, &'a ChainFile)>,
-    waiting: HashMap<RunId, (Half, &'a ChainFile)>,
-}
-
-impl<'a> Pairs<'a> {
-    fn add(&mut self, half: Half, chain: &'a ChainFile) -> Option<Run<'a>> {
-        let (Half::Start(Start { run: id, .. }) | Half::Finish(Finish { run: id, .. })) = half;
-        let latest = self.latest.take_if(|(run, ..)| *run == id).map(|(_, half, at)| (half, at));
-        let other = latest.or_else(|| self.waiting.remove(&id));
-        match (half, other) {
-            (Half::Finish(finish), Some((Half::Start(start), _)))
-            | (Half::Start(start), Some((Half::Finish(finish), _))) => {
-                Some(Run { start, verdict: finish.verdict, finish: Some(finish), chain })
-            }
-            (half, _) => {
-                if let Some((run, half, chain)) = self.latest.replace((id, half, chain)) {
-                    self.waiting.insert(run, (half, chain));
-                }
-                None
-            }
-        }
+impl Newest {
+    pub fn new(count: usize) -> Newest {
+        Newest { count, times: BinaryHeap::new() }
     }
 
-    fn unfinished(self) -> impl Iterator<Item = (Start, &'a ChainFile)> {
-        let latest = self.latest.map(|(_, half, chain)| (half, chain));
-        self.waiting.into_values().chain(latest).filter_map(|(half, chain)| match half {
-            Half::Start(start) => Some((start, chain)),
-            Half::Finish(_) => None,
-        })
+    /// Whether this time is among them, so far.
+    pub fn admits(&mut self, at: Timestamp) -> bool {
+        self.times.push(Reverse(at));
+        self.times.len() <= self.count || self.times.pop() != Some(Reverse(at))
     }
 }
 
 impl History {
-    /// Visits every run in these chains, which must be all of a month's, in no certain order.
-    pub fn scan<'a>(
-        &self,
-        chains: &'a [ChainFile],
-        depth: Depth,
-        now: Timestamp,
-        mut visit: impl FnMut(Run<'a>),
-    ) -> Result<()> {
-        let mut pairs = Pairs::default();
-        // Two machines may have imported the same runs before their ledgers were merged.
-        let mut importers =
-            chains.iter().filter(|it| it.writer.starts_with("import-")).map(|it| &it.origin);
-        let may_repeat =
-            importers.next().is_some_and(|first| importers.any(|other| other != first));
-        let mut imported = HashSet::new();
-        let mut visit = |run: Run<'a>| {
-            if !may_repeat || !run.start.imported || imported.insert(run.start.run) {
-                visit(run);
-            }
-        };
-        for chain in chains {
-            self.read(chain, Direction::Forward, |line| {
-                Half::of(line, depth).and_then(|half| pairs.add(half, chain)).map(&mut visit);
-                ControlFlow::Continue(())
-            })?;
-        }
-        pairs.unfinished().try_for_each(|run| self.unfinished(run, now).map(&mut visit))
-    }
-
     /// The latest runs, oldest first. Each chain is read from its end until `enough` says, of the
     /// runs so far, newest first, that older ones aren't needed.
     pub fn latest(
@@ -146,15 +76,14 @@ impl History {
                     let Some(half) = Half::of(line, depth) else {
                         return ControlFlow::Continue(());
                     };
-                    let was_start = matches!(half, Half::Start(_));
-                    let run = pairs.add(half, chain);
-                    let start = match (&run, &pairs.latest) {
-                        (Some(run), _) if was_start => Some((&run.start, Some(run.verdict))),
-                        (None, Some((_, Half::Start(start), _))) => Some((start, None)),
-                        _ => None,
+                    let start = match &half {
+                        Half::Start(start) => Some(start.clone()),
+                        Half::Finish(_) => None,
                     };
-                    if let Some((start, verdict)) = start {
-                        older = if enough(start, verdict) { older + 1 } else { 0 };
+                    let run = pairs.add(half, chain);
+                    if let Some(start) = start {
+                        let verdict = run.as_ref().map(|run| run.verdict);
+                        older = if enough(&start, verdict) { older + 1 } else { 0 };
                     }
                     runs.extend(run);
                     match older {
@@ -171,27 +100,35 @@ impl History {
                 break;
             }
         }
-        runs.sort_by_key(|run| run.start.at);
+        runs.sort_by_key(|run| (run.start.at, run.start.run, run.finish.is_none()));
+        // Two machines may have imported the same run.
+        runs.dedup_by_key(|run| run.start.run);
         Ok(runs)
     }
 
     /// At least the last `count` runs, oldest first.
     pub fn last(&self, count: usize, depth: Depth, now: Timestamp) -> Result<Vec<Run<'_>>> {
-        let mut newest = BinaryHeap::new();
-        self.latest(depth, now, |start, _| {
-            newest.push(Reverse(start.at));
-            newest.len() > count && newest.pop() == Some(Reverse(start.at))
-        })
+        let mut newest = Newest::new(count);
+        self.latest(depth, now, |start, _| !newest.admits(start.at))
     }
 
     /// The start of the earliest run that `matches`.
     pub fn first(&self, matches: impl Fn(&Start) -> bool) -> Result<Option<Start>> {
-        for (_, chains) in self.months() {
+        self.first_since(Timestamp::UNIX_EPOCH, matches)
+    }
+
+    pub fn first_since(
+        &self,
+        since: Timestamp,
+        matches: impl Fn(&Start) -> bool,
+    ) -> Result<Option<Start>> {
+        let matches = |start: &Start| start.at >= since && matches(start);
+        for (_, chains) in self.months().filter(|(month, _)| *month >= Month::of(since)) {
             let mut found = Vec::new();
             for chain in chains {
                 let mut wanted = OLDER_RUNS_TO_STOP;
                 self.read(chain, Direction::Forward, |line| {
-                    if let Some(start) = line.record().filter(&matches) {
+                    if let Some(start) = line.record().filter(matches) {
                         found.push(start);
                         wanted -= 1;
                     }
@@ -244,7 +181,7 @@ impl History {
     }
 
     /// Tells `running` from `lost`.
-    fn unfinished<'a>(
+    pub(super) fn unfinished<'a>(
         &self,
         (start, chain): (Start, &'a ChainFile),
         now: Timestamp,

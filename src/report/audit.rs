@@ -1,17 +1,14 @@
-//! An audit, for a terminal and as JSON.
+//! An audit, in words.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
 
 use super::grid;
 use super::table::{Cell, Table};
 use super::terminal::{BAD, BOLD, DIM, GOOD, inert, styled};
 use crate::audit::{Audit, Backlog, Problem, Seconds, Slot, SlotState, instant};
-use crate::job::{JobName, Trigger};
+use crate::job::JobName;
 use crate::units::{count, counted, duration, number};
 use crate::when;
 
@@ -20,6 +17,7 @@ const MOST_SLOTS_NAMED: usize = 6;
 pub struct Audited {
     pub job: JobName,
     pub audit: Audit,
+    pub zone: TimeZone,
     /// None means healthy.
     pub problems: Vec<String>,
     /// What the misses have in common, and the like.
@@ -100,7 +98,7 @@ fn percent(share: f64) -> String {
 
 impl Audited {
     pub fn zone(&self) -> TimeZone {
-        self.audit.zone().cloned().unwrap_or_else(when::machine_zone)
+        self.zone.clone()
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
@@ -136,157 +134,84 @@ impl Audited {
     /// By their labels.
     pub fn figures(&self, zone: &TimeZone) -> Vec<(&'static str, String)> {
         let audit = &self.audit;
-        let schedules: Vec<_> = audit.expectation.current().iter().map(|it| it.text()).collect();
-        let coverage =
-            audit.share(audit.ran()).map(|share| format!(", coverage {}", percent(share)));
-        let slots = format!(
-            "{} expected, {} ran{}",
-            count(audit.expected()),
-            count(audit.ran()),
-            coverage.unwrap_or_default()
-        );
-        let lateness = audit.lateness().map(|(median, worst)| {
-            format!("median {}, worst {}", duration(median.max(0.0)), duration(worst.max(0) as f64))
-        });
-        let gaps = &audit.gaps;
-        let median = gaps.median.map(|median| format!("median {}, ", duration(median as f64)));
-        let deadline =
-            audit.expectation.max_gap.map(|deadline| format!("; --max-gap {}", duration(deadline)));
-        let gap = format!(
-            "{}longest {} from {}{}",
-            median.unwrap_or_default(),
-            duration(gaps.max as f64),
-            minute(gaps.longest.start, zone),
-            deadline.unwrap_or_default()
-        );
-        let cost = audit.billable_minutes.zip(
-            audit.minutes_per_month().filter(|_| audit.window.end - audit.window.start >= 3600),
-        );
         let figures = [
-            (
-                "schedule",
-                Some(if schedules.is_empty() {
-                    "none known; give --schedule".into()
-                } else {
-                    schedules.join(";  ")
-                }),
-            ),
-            ("slots", audit.has_schedule().then_some(slots)),
+            ("schedule", Some(describe_schedules(audit))),
+            ("slots", audit.has_schedule().then(|| describe_slots(audit))),
             ("missed", name_slots(audit.missed(), zone)),
             ("late", name_slots(audit.late(), zone)),
-            ("runs", Some(self.describe_runs())),
-            ("lateness", lateness),
-            ("gaps", Some(gap)),
-            (
-                "cost",
-                cost.map(|(minutes, monthly)| {
-                    format!(
-                        "{}, about {} a month",
-                        counted(minutes, "billable minute"),
-                        number(monthly)
-                    )
-                }),
-            ),
+            ("runs", Some(describe_runs(audit))),
+            ("lateness", describe_lateness(audit)),
+            ("gaps", Some(describe_gaps(audit, zone))),
+            ("cost", describe_cost(audit)),
             ("backlog", audit.backlog.as_ref().map(describe_backlog)),
         ];
         figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
+}
 
-    fn describe_runs(&self) -> String {
-        let audit = &self.audit;
-        let mut text = format!("{} scheduled", count(audit.runs()));
-        if let Some(rate) =
-            audit.per_day(audit.runs()).filter(|_| audit.window.end - audit.window.start >= 3600)
-        {
-            text += &format!(", {rate:.1} a day");
-        }
-        if let Some(delivery) = audit.share(audit.runs()) {
-            text += &format!(", delivery {}", percent(delivery));
-        }
-        let by_trigger = |(trigger, &runs): (&Trigger, &u64)| match audit
-            .share(runs)
-            .filter(|_| audit.delivered.len() > 1)
-        {
-            Some(share) => format!("{trigger} {}: {}", count(runs), percent(share)),
-            None => format!("{trigger} {}", count(runs)),
-        };
-        if !audit.delivered.is_empty() {
-            text += &format!(
-                " ({})",
-                audit.delivered.iter().map(by_trigger).collect::<Vec<_>>().join("; ")
-            );
-        }
-        for (runs, kind) in
-            [(audit.by_hand, "by hand"), (audit.strays, "of unknown trigger outside any slot")]
-        {
-            if runs > 0 {
-                text += &format!("; {} {kind}", count(runs));
-            }
-        }
-        text
-    }
-
-    pub fn json(&self) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Json<Slots> {
-            #[serde(flatten)]
-            figures: Value,
-            missed: Slots,
-            late: Slots,
-            recovered: Slots,
-        }
-        let audit = &self.audit;
-        let of_slots = |count: u64| audit.has_schedule().then_some(count);
-        let by_trigger = |&runs: &u64| json!({ "runs": runs, "runs_per_day": audit.per_day(runs), "delivery": audit.share(runs) });
-        let figures = json!({
-            "job": self.job,
-            "healthy": self.problems.is_empty(),
-            "problems": self.problems,
-            "findings": self.findings,
-            "from": instant(audit.window.start),
-            "to": instant(audit.window.end),
-            "schedules": audit.expectation.current().iter().map(|it| it.text()).collect::<Vec<_>>(),
-            "expected": of_slots(audit.expected()),
-            "ran": of_slots(audit.ran()),
-            "coverage": audit.share(audit.ran()),
-            "states": audit.states().into_iter().map(|(state, (count, _))| (state.to_string(), count)).collect::<BTreeMap<_, _>>(),
-            "lateness": audit.lateness().map(|(median, worst)| json!({ "median_s": median, "max_s": worst })),
-            "runs": audit.runs(),
-            "runs_per_day": audit.per_day(audit.runs()),
-            "delivery": audit.share(audit.runs()),
-            "triggers": audit.delivered.iter().map(|(trigger, runs)| (trigger.as_str(), by_trigger(runs))).collect::<BTreeMap<_, _>>(),
-            "unknown_runs": audit.delivered.get(&Trigger::Unknown).unwrap_or(&0),
-            "manual_runs": audit.by_hand,
-            "gap": {
-                "median_s": audit.gaps.median,
-                "max_s": audit.gaps.max,
-                "max_from": instant(audit.gaps.longest.start),
-                "max_to": instant(audit.gaps.longest.end),
-                "limit_s": audit.expectation.max_gap,
-            },
-            "billable_minutes": audit.billable_minutes.unwrap_or(0),
-            "billable_minutes_per_month": audit.minutes_per_month(),
-            "backlog": audit.backlog,
-        });
-        let times =
-            |slots: &mut dyn Iterator<Item = &Slot>| Times(slots.map(|slot| slot.at).collect());
-        let mut recovered = audit.slots.iter().filter(|slot| slot.state == SlotState::Recovered);
-        Json {
-            figures,
-            missed: times(&mut audit.missed()),
-            late: times(&mut audit.late()),
-            recovered: times(&mut recovered),
-        }
+fn describe_schedules(audit: &Audit) -> String {
+    let texts: Vec<_> = audit.expectation.current().iter().map(|it| it.text()).collect();
+    match texts[..] {
+        [] if audit.has_schedule() => "none any more".into(),
+        [] => "none known; give --schedule".into(),
+        _ => texts.join(";  "),
     }
 }
 
-/// Written as they go, since there may be a million.
-struct Times(Vec<Seconds>);
+fn describe_slots(audit: &Audit) -> String {
+    let mut text = format!("{} expected, {} ran", count(audit.expected()), count(audit.ran()));
+    text.extend(audit.share(audit.ran()).map(|share| format!(", coverage {}", percent(share))));
+    text
+}
 
-impl Serialize for Times {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(|&at| instant(at)))
+fn describe_runs(audit: &Audit) -> String {
+    let mut text = format!("{} scheduled", count(audit.runs()));
+    let rate = audit.per_day(audit.runs()).filter(|_| has_rates(audit));
+    text.extend(rate.map(|rate| format!(", {rate:.1} a day")));
+    text.extend(audit.share(audit.runs()).map(|share| format!(", delivery {}", percent(share))));
+    let mut triggers = Vec::new();
+    for (trigger, &runs) in &audit.delivered {
+        let share = audit.share(runs).filter(|_| audit.delivered.len() > 1);
+        let share = share.map(|share| format!(": {}", percent(share))).unwrap_or_default();
+        triggers.push(format!("{trigger} {}{share}", count(runs)));
     }
+    if !triggers.is_empty() {
+        text += &format!(" ({})", triggers.join("; "));
+    }
+    if audit.by_hand > 0 {
+        text += &format!("; {} by hand", count(audit.by_hand));
+    }
+    if audit.strays > 0 {
+        text += &format!("; {} of unknown trigger outside any slot", count(audit.strays));
+    }
+    text
+}
+
+/// A day's or a month's rate means nothing after less than an hour.
+fn has_rates(audit: &Audit) -> bool {
+    audit.window.end - audit.window.start >= 3600
+}
+
+fn describe_lateness(audit: &Audit) -> Option<String> {
+    let (median, worst) = audit.lateness()?;
+    Some(format!("median {}, worst {}", duration(median.max(0.0)), duration(worst.max(0) as f64)))
+}
+
+fn describe_gaps(audit: &Audit, zone: &TimeZone) -> String {
+    let gaps = &audit.gaps;
+    let mut text =
+        String::from_iter(gaps.median.map(|it| format!("median {}, ", duration(it as f64))));
+    text +=
+        &format!("longest {} from {}", duration(gaps.max as f64), minute(gaps.longest.start, zone));
+    text.extend(audit.expectation.max_gap.map(|limit| format!("; --max-gap {}", duration(limit))));
+    text
+}
+
+fn describe_cost(audit: &Audit) -> Option<String> {
+    let mut text = counted(audit.billable_minutes?, "billable minute");
+    let monthly = audit.minutes_per_month().filter(|_| has_rates(audit));
+    text.extend(monthly.map(|monthly| format!(", about {} a month", number(monthly))));
+    Some(text)
 }
 
 fn name_slots<'a>(

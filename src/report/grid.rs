@@ -1,10 +1,11 @@
 //! Slots as a compact grid of days.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anstyle::Style;
-use jiff::civil::Date;
+use jiff::Span;
+use jiff::civil::{Date, DateTime, Time, time};
 use jiff::tz::TimeZone;
 
 use super::terminal::{BAD, CAUTION, DIM, GOOD, styled};
@@ -12,6 +13,8 @@ use crate::audit::{DAY, Slot, SlotState, instant};
 
 /// The grid shows the last of these many days, or of five times as many where a week is a row.
 const MOST_DAYS: i64 = 35;
+/// With more times of day than this, a column is an hour.
+const MOST_TIMES: usize = 10;
 
 pub fn slot_mark(state: SlotState) -> (char, Style) {
     match state {
@@ -28,70 +31,97 @@ pub fn slot_mark(state: SlotState) -> (char, Style) {
     }
 }
 
-/// A row is a label, and the worst state in each of its cells.
-type Row = (Date, Vec<Option<SlotState>>);
+/// What the columns are.
+enum Layout {
+    /// For one slot a day; a row is then a week.
+    Weekdays,
+    Times(Vec<Time>),
+    Hours,
+}
+
+impl Layout {
+    fn of(slots: &[Slot], zone: &TimeZone) -> Layout {
+        let times: BTreeSet<_> = slots.iter().map(|slot| minute_of(local(slot, zone))).collect();
+        match times.len() {
+            1 => Layout::Weekdays,
+            2..=MOST_TIMES => Layout::Times(times.into_iter().collect()),
+            _ => Layout::Hours,
+        }
+    }
+
+    /// Each is as wide as its column, and a space.
+    fn headings(&self) -> Vec<String> {
+        let hour = |hour| if hour % 3 == 0 { format!("{hour:02}") } else { "  ".into() };
+        match self {
+            Layout::Weekdays => {
+                "Mo Tu We Th Fr Sa Su".split(' ').map(|day| format!("{day} ")).collect()
+            }
+            Layout::Times(times) => {
+                times.iter().map(|it| it.strftime("%H:%M ").to_string()).collect()
+            }
+            Layout::Hours => (0..24).map(hour).collect(),
+        }
+    }
+
+    /// The first day of the row, and the column.
+    fn place(&self, at: DateTime) -> (Date, usize) {
+        match self {
+            Layout::Weekdays => {
+                let weekday = at.weekday().to_monday_zero_offset();
+                (at.date().saturating_sub(Span::new().days(weekday)), weekday as usize)
+            }
+            Layout::Times(times) => (at.date(), times.partition_point(|it| *it < minute_of(at))),
+            Layout::Hours => (at.date(), at.hour() as usize),
+        }
+    }
+}
+
+fn local(slot: &Slot, zone: &TimeZone) -> DateTime {
+    zone.to_datetime(instant(slot.at))
+}
+
+fn minute_of(at: DateTime) -> Time {
+    time(at.hour(), at.minute(), 0, 0)
+}
+
+fn last_days(slots: &[Slot], days: i64) -> &[Slot] {
+    let from = slots.last().map_or(0, |last| last.at - days * DAY);
+    &slots[slots.partition_point(|slot| slot.at <= from)..]
+}
 
 pub(super) fn write(out: &mut impl Write, slots: &[Slot], zone: &TimeZone) -> io::Result<()> {
-    let Some(last) = slots.last() else { return Ok(()) };
-    let local = |slot: &Slot| zone.to_datetime(instant(slot.at));
-    let since = |days: i64| &slots[slots.partition_point(|slot| slot.at <= last.at - days * DAY)..];
-    let minute_of =
-        |slot: &Slot| i16::from(local(slot).hour()) * 60 + i16::from(local(slot).minute());
-    let times: Vec<i16> =
-        since(MOST_DAYS).iter().map(minute_of).collect::<BTreeSet<_>>().into_iter().collect();
-    let is_daily = times.len() == 1;
-    let (headings, width, shown): (Vec<String>, _, _) = match times.len() {
-        1 => ("Mo Tu We Th Fr Sa Su".split(' ').map(Into::into).collect(), 3, since(5 * MOST_DAYS)),
-        2..=10 => (
-            times.iter().map(|it| format!("{:02}:{:02}", it / 60, it % 60)).collect(),
-            6,
-            since(MOST_DAYS),
-        ),
-        _ => (
-            (0..24)
-                .map(|hour| if hour % 3 == 0 { format!("{hour:02}") } else { String::new() })
-                .collect(),
-            2,
-            since(MOST_DAYS),
-        ),
-    };
-    let mut rows: Vec<Row> = Vec::new();
+    if slots.is_empty() {
+        return Ok(());
+    }
+    let layout = Layout::of(last_days(slots, MOST_DAYS), zone);
+    let shown =
+        last_days(slots, if let Layout::Weekdays = layout { 5 * MOST_DAYS } else { MOST_DAYS });
+    let mut rows = BTreeMap::<Date, BTreeMap<usize, SlotState>>::new();
     for slot in shown {
-        let (at, weekday) = (local(slot), local(slot).weekday().to_monday_zero_offset());
-        let (date, column) = match width {
-            _ if is_daily => {
-                (at.date().saturating_sub(jiff::Span::new().days(weekday)), weekday as usize)
-            }
-            2 => (at.date(), at.hour() as usize),
-            _ => (at.date(), times.partition_point(|time| *time < minute_of(slot))),
-        };
-        if rows.last().is_none_or(|row| row.0 != date) {
-            rows.push((date, vec![None; headings.len()]));
-        }
-        if let Some(cell) = rows.last_mut().and_then(|row| row.1.get_mut(column)) {
-            *cell = Some(cell.map_or(slot.state, |worst| worst.min(slot.state)));
-        }
+        let (date, column) = layout.place(local(slot, zone));
+        let worst = rows.entry(date).or_default().entry(column).or_insert(slot.state);
+        *worst = slot.state.min(*worst);
     }
 
-    let headings: String = headings.iter().map(|heading| format!("{heading:width$}")).collect();
-    writeln!(out, "\n  {:16}{}", "", styled(DIM, headings.trim_end()))?;
+    let headings = layout.headings();
+    writeln!(out, "\n  {:16}{}", "", styled(DIM, headings.concat().trim_end()))?;
     for (date, cells) in &rows {
-        let used = cells.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        let cell = |state: &Option<SlotState>| {
-            state.map(slot_mark).map_or(" ".into(), |(mark, style)| styled(style, mark))
-        };
-        let cells: Vec<_> = cells[..used].iter().map(cell).collect();
-        writeln!(
-            out,
-            "  {}  {}",
-            styled(DIM, date.strftime("%a %Y-%m-%d")),
-            cells.join(&" ".repeat(width - 1))
-        )?;
+        let mut line = format!("  {}  ", styled(DIM, date.strftime("%a %Y-%m-%d")));
+        for (column, heading) in headings.iter().enumerate() {
+            let mark = cells.get(&column).copied().map(slot_mark);
+            line += &mark.map_or(" ".into(), |(mark, style)| styled(style, mark));
+            line += &" ".repeat(heading.len() - 1);
+        }
+        writeln!(out, "{}", line.trim_end())?;
     }
-    let states: BTreeSet<_> = rows.iter().flat_map(|row| row.1.iter().flatten()).collect();
+    let states: BTreeSet<_> = rows.values().flat_map(BTreeMap::values).collect();
     let mut key: Vec<_> =
         states.iter().rev().map(|&&state| format!("{} {state}", slot_mark(state).0)).collect();
-    key.extend((times.len() > 24).then(|| "(each hour's worst)".into()));
-    key.extend((shown.len() < slots.len()).then(|| "(earlier days left out)".into()));
+    if rows.values().map(BTreeMap::len).sum::<usize>() < shown.len() {
+        key.push("(each cell's worst)".into());
+    }
+    if shown.len() < slots.len() {
+        key.push("(earlier days left out)".into());
+    }
     writeln!(out, "  {:16}{}", "", styled(DIM, key.join("  ")))
 }

@@ -1,6 +1,7 @@
 //! What people and programs read: terminal text, JSON, HTML, Prometheus and pings.
 
 pub mod audit;
+mod audit_json;
 pub mod grid;
 pub mod message;
 pub mod page;

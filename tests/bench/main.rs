@@ -2,9 +2,12 @@
 
 mod files;
 mod harness;
+mod history;
 mod inputs;
+mod ledgers;
 
 fn main() {
     let bench = harness::Bench::from_arguments();
     files::run(&bench);
+    history::run(&bench);
 }

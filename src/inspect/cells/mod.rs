@@ -49,6 +49,16 @@ pub fn is_number(text: &[u8]) -> bool {
     number::parse(text, None).is_readable()
 }
 
+/// A date in seconds since 1970, read with the day first and with the month first.
+pub fn date_readings(text: &str, zone: &jiff::tz::TimeZone) -> [Option<f64>; 2] {
+    date::parse(text.as_bytes(), zone).both()
+}
+
+/// A number, read with a decimal point and with a decimal comma.
+pub fn number_readings(text: &str) -> [Option<f64>; 2] {
+    number::parse(text.as_bytes(), None).both()
+}
+
 /// Text that is plainly a value, and so no column's name.
 pub fn is_number_or_date(text: &[u8]) -> bool {
     text.iter().any(u8::is_ascii_digit) && (is_number(text) || date::is_date(text))
@@ -97,6 +107,13 @@ impl Parsed {
 
     fn either(first: Option<f64>, second: Option<f64>) -> Parsed {
         first.filter(|_| first == second).map_or(Parsed::Either([first, second]), Parsed::Plain)
+    }
+
+    fn both(self) -> [Option<f64>; 2] {
+        match self {
+            Parsed::Plain(value) => [Some(value); 2],
+            Parsed::Either(readings) => readings,
+        }
     }
 
     fn is_readable(self) -> bool {
