@@ -61,7 +61,10 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         );
     }
     args.keep_one_workflow(&mut import.runs)?;
-    import.runs.sort_by_key(|run| run.at);
+    let count_read = import.runs.len();
+    // A run that is listed twice, as on two pages, is kept in its finished form.
+    import.runs.sort_by_key(|run| (run.at, run.github.map(|it| it.id), run.verdict.is_none()));
+    import.runs.dedup_by(|a, b| a.github.zip(b.github).is_some_and(|(a, b)| a.id == b.id));
 
     let history = Ledger::of(&store).job(&args.job)?;
     let pruned_before = Timeline::of(history.notes()?, |_| true).pruned_before;
@@ -72,7 +75,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         added += args.add_month(runs, &history, &mut writer, now)?;
     }
 
-    let known = (import.runs.len() - pruned) as u64 - added;
+    let known = (count_read - pruned) as u64 - added;
     let mut text = format!("{}: imported {}", args.job, counted(added, "run"));
     text.extend((known > 0).then(|| format!("; {} already known", count(known))));
     text.extend(
@@ -121,19 +124,18 @@ impl Args {
         trigger.unwrap_or(Trigger::Label("imported".into()))
     }
 
-    fn start_of(&self, run: &ImportedRun) -> Start {
+    /// The same each time that a run is imported.
+    fn id_of(&self, run: &ImportedRun, previous: Option<&ImportedRun>) -> RunId {
         let trigger = self.trigger_of(run);
-        // GitHub's lists don't all have ids, and one workflow has one scheduled run in a second.
-        let key = match (run.is_from_github, run.github.filter(|_| trigger.is_by_hand())) {
-            (true, Some(github)) => format!("{} github {}", self.job, github.id),
-            (true, None) => format!("{} github {} {}", self.job, trigger.is_by_hand(), run.at),
-            (false, _) => format!("{} {trigger} {}", self.job, run.at),
+        let key = match run.github {
+            Some(github) if previous.is_some_and(|it| it.at == run.at) => {
+                format!("github {}", github.id)
+            }
+            // GitHub's lists don't all have ids, so an id only tells apart the runs of one second.
+            _ if run.is_from_github => format!("github {} {}", trigger.is_by_hand(), run.at),
+            _ => format!("{trigger} {}", run.at),
         };
-        Start {
-            github: run.github,
-            imported: true,
-            ..Start::new(RunId::derived(key.as_bytes(), run.at), run.at, trigger)
-        }
+        RunId::derived(format!("{} {key}", self.job).as_bytes(), run.at)
     }
 
     /// How many of these runs were new, or newly finished.
@@ -147,8 +149,8 @@ impl Args {
         let month = Month::of(runs[0].at);
         let mut known = Known::of(history, month, now)?;
         let mut news = Vec::new();
-        for run in runs {
-            let id = self.start_of(run).run;
+        for (index, run) in runs.iter().enumerate() {
+            let id = self.id_of(run, runs[..index].last());
             let was_recorded = run.github.is_some_and(|github| known.recorded.contains(&github.id));
             let was_finished = known.is_finished.get(&id).copied();
             if !was_recorded && was_finished < Some(run.verdict.is_some()) {
@@ -162,7 +164,8 @@ impl Args {
         writer.append_many(month, |batch| {
             for &(run, id, is_new) in &news {
                 if is_new {
-                    batch.push(&self.start_of(run))?;
+                    let start = Start::new(id, run.at, self.trigger_of(run));
+                    batch.push(&Start { github: run.github, imported: true, ..start })?;
                 }
                 if let Some(finish) = finish_of(run, id) {
                     batch.push(&finish)?;

@@ -29,18 +29,15 @@ pub struct Survey {
     entries: BTreeMap<JobName, Vec<Watched>>,
     /// And those that write to another.
     pub elsewhere: Vec<Watched>,
-    /// This machine's store and origin, if the ledger has them.
-    local: Option<(Store, String)>,
     /// The config file, unless it is the usual one.
     given_config: Option<PathBuf>,
 }
 
 impl Survey {
     pub fn take(ledger: Ledger, global: &Global, now: Timestamp) -> Result<Survey> {
-        let with_origin = |store: &Store| Some((store.clone(), store.identity().ok()?.origin));
-        let local = ledger.stores().iter().find_map(with_origin);
         // This machine's config and entries say nothing about another's jobs.
-        let is_here = ledger.includes(local.as_ref().map_or("", |(_, origin)| origin));
+        let is_local = |store: &Store| store.identity().is_ok_and(|it| ledger.includes(&it.origin));
+        let is_here = ledger.origin().is_none() || ledger.stores().iter().any(is_local);
         let config =
             if is_here { Config::load(global.config.as_deref())? } else { Config::default() };
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -53,7 +50,14 @@ impl Survey {
             }
         }
         let given_config = global.config.as_deref().map(std::path::absolute).transpose()?;
-        Ok(Survey { ledger, config, now, entries, elsewhere, local, given_config })
+        Ok(Survey { ledger, config, now, entries, elsewhere, given_config })
+    }
+
+    /// Of several state directories, the one that has this job.
+    fn store_of(&self, name: &JobName) -> &Store {
+        let stores = self.ledger.stores();
+        let holds = |store: &&Store| store.ledger_dir().join(name.as_str()).exists();
+        stores.iter().find(holds).unwrap_or(&stores[0])
     }
 
     /// The schedulers' entries that run this job.

@@ -66,7 +66,8 @@ impl Survey {
 
     fn note_any_change(&self, subject: &mut Subject, declared: Option<&Job>) -> Result<()> {
         let entries = self.entries(&subject.history.job);
-        let origin = self.local.as_ref().map_or("", |(_, origin)| origin);
+        let store = self.store_of(&subject.history.job);
+        let origin = &store.identity().map(|identity| identity.origin).unwrap_or_default();
         let known = subject.timeline.configured(origin);
         let mut plan = configured_plan(declared, entries);
         // An entry that goes with none in its place is as likely an accident as a decision.
@@ -86,7 +87,7 @@ impl Survey {
         }
         let changed = subject.time_of_change(known, &plan, last_edit(declared, entries))?;
         let note = Note::Configured { plan, changed };
-        if let Some((store, _)) = self.local.as_ref().filter(|_| !subject.history.is_empty()) {
+        if !origin.is_empty() && !subject.history.is_empty() {
             // Whoever may only read the ledger still gets the right answer for today.
             let _ =
                 store.writer(&subject.history.job).and_then(|it| it.note(self.now, note.clone()));

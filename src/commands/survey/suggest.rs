@@ -2,8 +2,7 @@
 
 use super::Survey;
 use crate::audit::{Seconds, instant};
-use crate::job::JobName;
-use crate::ledger::{History, RunId, Store};
+use crate::ledger::{History, RunId};
 
 pub struct Suggest {
     job: String,
@@ -19,13 +18,11 @@ impl Suggest {
         let option = |name: &str, value: Option<&str>| {
             value.map(|it| format!(" --{name} {}", shell_words::quote(it))).unwrap_or_default()
         };
-        let stores = survey.ledger.stores();
-        let holder = stores.iter().find(|store| holds(store, &history.job)).or(stores.first());
         let config = survey.given_config.as_ref().map(|path| path.to_string_lossy());
         Suggest {
             job: history.job.quoted(),
             dirs: history.dir_options(),
-            dir: holder.map(Store::as_option).unwrap_or_default(),
+            dir: survey.store_of(&history.job).as_option(),
             config: option("config", config.as_deref()),
             origin: option("origin", survey.ledger.origin()),
         }
@@ -64,8 +61,4 @@ impl Suggest {
     fn writing(&self, subcommand: &str, options: &str) -> String {
         format!("runwatch {subcommand} {}{options}{}{}", self.job, self.dir, self.config)
     }
-}
-
-fn holds(store: &Store, job: &JobName) -> bool {
-    store.ledger_dir().join(job.as_str()).exists()
 }
