@@ -13,7 +13,7 @@ use crate::audit::{Audit, Seconds, SlotState, Window, instant};
 use crate::ledger::record::Verdict;
 use crate::units::count;
 
-const MIXED: &str = "A cell shows its worst, paler if that is under half.";
+const MIXED: &str = "A cell shows its worst slot; pale means fewer than half.";
 const STRIP_CELLS: i64 = 30;
 /// Past this, a column is a week.
 const MOST_DAYS: usize = 62;

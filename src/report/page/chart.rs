@@ -8,8 +8,9 @@ use super::moment;
 use super::trace::{Point, Series, Trace};
 use crate::report::terminal::inert;
 
-/// Up to this many values are drawn one by one.
-const FEW: u64 = 125;
+/// More would run together on a phone.
+const MOST_DOTS: u64 = 65;
+const MOST_TEETH: u64 = 125;
 
 #[derive(PartialEq)]
 pub enum Shape {
@@ -129,7 +130,7 @@ impl Plot<'_> {
             }
             @if good.is_thinned() { path.range d={ (self.path(highs.chain(lows))) "z" } {} }
             path.line d=(self.path(good.columns().map(|column| column.mean()))) {}
-            @if good.count() <= FEW || good.columns().count() == 1 {
+            @if good.count() <= MOST_DOTS || good.columns().count() == 1 {
                 path.dots d=(dots.collect::<String>()) {}
             }
         }
@@ -140,7 +141,7 @@ impl Plot<'_> {
         let width = series.good.column_width();
         let shape = |(end, length): Point| {
             let start = end - length as i64;
-            if series.count() <= FEW || length > 3.0 * width as f64 {
+            if series.count() <= MOST_TEETH || length > 3.0 * width as f64 {
                 return self.path([(start, 0.0), (end, length), (end, 0.0)]) + "z";
             }
             let column = end - (end - series.good.window.start) % width;

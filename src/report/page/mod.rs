@@ -80,7 +80,9 @@ impl Page {
             }
             @if !reason.is_empty() { p.verdict.bad[!health.healthy] { (reason) } }
             @if let Some(story) = story {
-                dl.headlines { @for (label, value) in headlines { div { dt { (label) } dd { (value) } } } }
+                dl.headlines {
+                    @for (label, value) in headlines { div { dt { (label) } dd { (value) } } }
+                }
                 (story.html())
             } @else if health.state != State::Broken {
                 p.aside { "This period could not be audited; runwatch audit says why." }
@@ -93,14 +95,13 @@ impl Page {
         let zone = when::machine_zone();
         let jobs = self.rows.len() as u64;
         let title = match (self.unhealthy, jobs) {
-            (0, 1) => "Nothing needs attention".into(),
+            (0, 1) => "This job is healthy".into(),
             (_, 1) => "This job needs attention".into(),
             (0, _) => format!("None of {} needs attention", counted(jobs, "job")),
             (1, _) => format!("1 of {} needs attention", counted(jobs, "job")),
             (some, _) => format!("{} of {} need attention", count(some), counted(jobs, "job")),
         };
         let now = zone.to_datetime(self.now).strftime("%A, %B %-d, %Y, %H:%M").to_string();
-        let day = |at| zone.to_datetime(instant(at)).strftime("%b %-d, %Y").to_string();
         let page = html! { (DOCTYPE) html lang="en" {
             head {
                 meta charset="utf-8";
@@ -123,7 +124,10 @@ impl Page {
                         .row.heading {
                             span { "State" }
                             span { "Job" }
-                            span.ends { span { (day(self.period.start)) } span { (day(self.period.end - 1)) } }
+                            span.ends {
+                                span { (day(self.period.start, &zone)) }
+                                span { (day(self.period.end - 1, &zone)) }
+                            }
                             span.ago { "Last good" }
                         }
                         @for row in &self.rows { (row) }
@@ -131,7 +135,7 @@ impl Page {
                     } }
                     @for section in &self.sections { (section) }
                 }
-                footer { "Written by runwatch " (env!("CARGO_PKG_VERSION")) ". This page doesn't update itself." }
+                footer { "Written by runwatch " (env!("CARGO_PKG_VERSION")) }
             }
         } };
         page.into_string() + "\n"
@@ -150,6 +154,11 @@ fn badge(state: State, is_healthy: bool) -> Markup {
 /// `Jan 31, 04:30`.
 fn moment(at: Seconds, zone: &TimeZone) -> String {
     zone.to_datetime(instant(at)).strftime("%b %-d, %H:%M").to_string()
+}
+
+/// `Jan 31, 2027`.
+fn day(at: Seconds, zone: &TimeZone) -> String {
+    zone.to_datetime(instant(at)).strftime("%b %-d, %Y").to_string()
 }
 
 fn zone_name(zone: &TimeZone) -> &str {

@@ -10,8 +10,8 @@ use super::calendar::calendar;
 use super::chart::{Chart, Shape};
 use super::digest::Digest;
 use super::trace::Series;
-use super::{badge, moment, zone_name};
-use crate::audit::{State, instant};
+use super::{badge, day, moment, zone_name};
+use crate::audit::State;
 use crate::report::audit::{Audited, describe_backlog};
 use crate::report::terminal::inert;
 use crate::units::{count, counted, duration};
@@ -27,8 +27,7 @@ impl Story {
     /// Its schedules, period and zone.
     pub(super) fn setting(&self) -> Markup {
         let (audit, zone) = (&self.audited.audit, self.audited.zone());
-        let day = |at| zone.to_datetime(instant(at)).strftime("%b %-d, %Y").to_string();
-        let (first, last) = (day(audit.window.start), day(audit.window.end - 1));
+        let (first, last) = (day(audit.window.start, &zone), day(audit.window.end - 1, &zone));
         html! { p.setting {
             @for schedule in audit.expectation.current() { code { (inert(schedule.text())) } }
             @if !audit.has_schedule() { span { "No known schedule" } }
@@ -60,18 +59,27 @@ impl Story {
             (&self.audited, self.audited.zone());
         html! {
             (calendar(audit, &zone))
-            .charts { (self.volumes(&zone)) (self.backlog(&zone)) (self.durations(&zone)) (self.gaps(&zone)) }
+            .charts {
+                (self.volumes(&zone))
+                (self.backlog(&zone))
+                (self.durations(&zone))
+                (self.gaps(&zone))
+            }
             (self.failures(&zone))
             @if audit.runs_in_window().next().is_none() {
                 p.aside { "No run is recorded in this period." }
             }
             @for finding in findings { p.aside { b { "Note" } (inert(finding)) } }
-            @if let Some(note) = &self.digest.note.1 { p.aside { b { "Its last run said" } (inert(note)) } }
+            @if let Some(note) = &self.digest.note.1 {
+                p.aside { b { "Its last run said" } (inert(note)) }
+            }
             details {
                 summary { "The audit of this period" }
                 dl.figures {
                     @for problem in problems { dt { "problem" } dd { (inert(problem)) } }
-                    @for (label, figure) in self.audited.figures(&zone) { dt { (label) } dd { (inert(&figure)) } }
+                    @for (label, figure) in self.audited.figures(&zone) {
+                        dt { (label) } dd { (inert(&figure)) }
+                    }
                 }
             }
         }
