@@ -2,7 +2,11 @@
 
 pub mod support;
 
+mod alerts;
 mod audits;
+mod learning;
+mod ledger;
 mod monitors;
 mod outputs;
 mod schedulers;
+mod wrapping;

@@ -1,0 +1,4 @@
+//! Pings and notifications.
+
+mod notify;
+mod ping;

@@ -1,0 +1,49 @@
+use super::{Nightly, table};
+
+#[test]
+fn one_accept_makes_a_step_the_new_normal_for_every_weekday_and_check() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..28, |day| if day % 7 >= 5 { 1000 } else { 5000 });
+    let smaller =
+        |day: i64| table(day, if day % 7 >= 5 { 100 } else { 500 }).replace("amount", "total");
+    job.writes(28, smaller(28)).exits(123).says("500 rows").says("columns differ");
+    job.accepts(28, "").exits(0).says("new normal");
+    assert_eq!(job.sandbox.run("log -n 1 --json").json()["accepted"], true);
+    for day in 29..42 {
+        job.writes(day, smaller(day)).exits(0).is_silent();
+    }
+    job.writes(42, table(42, 15).replace("amount", "total")).exits(123);
+    job.sandbox.run("verify").exits(0);
+}
+
+#[test]
+fn like_is_suggested_for_a_first_saturday_and_teaches_only_saturdays() {
+    for saturday in [0, 30] {
+        let job = Nightly::new("-o out.csv");
+        job.goes_well(0..5, |_| 1500);
+        job.writes_rows(5, saturday).exits(123).says("--like");
+        job.accepts(5, "--like").exits(0);
+        job.goes_well(6..29, |day| if day % 7 == 5 { saturday } else { 1500 });
+        job.writes_rows(29, saturday).exits(123).never_says("--like");
+        job.writes_rows(34, saturday).exits(123);
+    }
+}
+
+#[test]
+fn once_excuses_and_teaches_nothing() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..8, |_| 1500);
+    job.writes_rows(8, 40).exits(123);
+    job.accepts(8, "--once").exits(0);
+    job.sandbox.run("show job").says("wrong (accepted)");
+    job.writes_rows(9, 40).exits(123);
+}
+
+#[test]
+fn accept_says_what_it_cannot_teach() {
+    let job = Nightly::new("-o out.csv --min-rows 10");
+    job.runs(0, "false", "").exits(1);
+    job.accepts(0, "").exits(2).says("--once");
+    job.writes_rows(1, 5).exits(123).never_says("runwatch accept");
+    job.accepts(1, "").exits(0).says("min-rows isn't learned");
+}
