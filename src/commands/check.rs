@@ -1,16 +1,17 @@
-//! `runwatch check`: judge files as they are.
-
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::Global;
 use crate::exit::Exit;
 use crate::inspect::{Observation, Output};
+use crate::job::JobName;
+use crate::judge::learned::{Moment, column_names, judge_trial};
 use crate::judge::{self, Check, CheckOptions, Clock, Outcome};
+use crate::ledger::{Depth, History, Ledger};
 use crate::report::table::{Cell, Table};
 use crate::report::terminal::{self, BAD, CAUTION, DIM, GOOD, styled};
 use crate::{units, when};
@@ -29,6 +30,9 @@ pub struct Args {
     /// A file, a directory, a quoted glob, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Also judge them by what this job's accepted runs were like
+    #[arg(short, long, value_name = "NAME")]
+    job: Option<JobName>,
     /// The zone of times that name none [default: this machine's]
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
@@ -39,10 +43,15 @@ pub struct Args {
     options: CheckOptions,
 }
 
-pub fn run(args: Args, _: &Global) -> Result<Exit> {
-    ensure!(!args.options.must_change, "--must-change needs a job's earlier runs to compare with");
+pub fn run(args: Args, global: &Global) -> Result<Exit> {
+    ensure!(
+        !args.options.must_change || args.job.is_some(),
+        "--must-change needs earlier runs to compare with; give --job"
+    );
+    let history =
+        args.job.as_ref().map(|job| Ledger::open(&global.dir)?.known_job(job)).transpose()?;
     let named_zone = args.tz.as_deref().map(|name| when::zone(Some(name))).transpose()?;
-    let zone = || named_zone.clone().unwrap_or_else(TimeZone::system);
+    let zone = || named_zone.clone().unwrap_or_else(when::machine_zone);
     let clock = Clock { now: when::now(), zone: &zone };
     let reading = args.options.reading(clock);
     let read = |path: &PathBuf| match path == Path::new("-") {
@@ -52,7 +61,10 @@ pub fn run(args: Args, _: &Global) -> Result<Exit> {
     let outputs: Vec<_> = args.files.iter().map(read).collect();
     let declared: Vec<_> = outputs.iter().map(|output| (output, None)).collect();
     let metrics = judge::output_metrics(&outputs);
-    let checks = judge::judge_outputs(&declared, &args.options, &metrics, clock);
+    let mut checks = judge::judge_outputs(&declared, &args.options, &metrics, clock);
+    if let Some(history) = history {
+        checks.extend(against_history(&history, &outputs, &args.options, clock)?);
+    }
     let is_right = !checks.iter().any(Check::failed);
     let mut out = terminal::stdout();
     let written = match args.json {
@@ -64,6 +76,25 @@ pub fn run(args: Args, _: &Global) -> Result<Exit> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(Exit::from_health(is_right)),
     }
+}
+
+/// By this machine's runs, else by those of the origin that ran the job last.
+fn against_history(
+    history: &History,
+    outputs: &[Output],
+    options: &CheckOptions,
+    clock: Clock,
+) -> Result<Vec<Check>> {
+    let runs = history.last(1, Depth::Summary, clock.now)?;
+    let origin = history
+        .own_origin()
+        .or(runs.last().map(|run| run.chain.origin.clone()))
+        .unwrap_or_default();
+    let memory = history.recall(&origin, clock.now)?.snapshot.memory;
+    let mut names: BTreeMap<_, _> =
+        history.locals().flat_map(|local| local.column_names()).collect();
+    names.extend(column_names(outputs));
+    Ok(judge_trial(outputs, options, Moment::of(clock.now, &(clock.zone)()), &memory, &names))
 }
 
 fn to_json(is_right: bool, checks: &[Check], outputs: &[Output]) -> Value {

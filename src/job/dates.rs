@@ -117,7 +117,8 @@ fn dated_part(text: &str, run: &[Range<usize>]) -> Option<Range<usize>> {
         _ => false,
     };
     let first = (0..tokens.len()).find(|&index| begins_date(index))?;
-    Some(run[first].start..run[run.len() - 1].end)
+    let end = run[run.len() - 1].end;
+    Some(run[first].start..end + usize::from(text[end..].starts_with('Z')))
 }
 
 fn is_calendar_word(word: &str) -> bool {

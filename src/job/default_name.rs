@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::dates::{MARK, undated};
+use super::dates::{self, undated};
 use super::name::LONGEST_NAME;
 use super::{JobName, Options};
 
@@ -34,7 +34,8 @@ pub fn default_name(options: &Options, first_output: Option<&Path>) -> Result<Jo
     let script = script_in(&words(options), 0).map(|path| stem(&path)).unwrap_or_default();
     let script = if script.is_empty() { "job".to_owned() } else { script };
     let output = first_output.and_then(|path| {
-        path.iter().rev().map(|part| stem(&part.to_string_lossy())).find(|stem| !stem.is_empty())
+        let filled = dates::expand(path.as_os_str(), jiff::civil::date(2000, 1, 1)).ok()?;
+        undated(&filled.to_string_lossy()).rsplit('/').map(stem).find(|stem| !stem.is_empty())
     });
     let mut name = match output {
         Some(output) => format!("{script}-{output}"),
@@ -135,9 +136,7 @@ fn file_name(path: &str) -> &str {
 
 /// Without its endings, dates and wildcards.
 fn stem(file_name: &str) -> String {
-    let name =
-        super::dates::expand(file_name.as_ref(), jiff::civil::date(2000, 1, 1)).unwrap_or_default();
-    let name = undated(&name.to_string_lossy()).replace(MARK, "-");
+    let name = undated(file_name);
     let is_kept = |c: char| c.is_alphanumeric() || c == '_';
     let before_endings = name.trim_start_matches('.').split('.').next().unwrap_or_default();
     let pieces = before_endings.split(|c| !is_kept(c)).map(|piece| piece.trim_matches('_'));

@@ -149,6 +149,7 @@ impl MetricCommand {
 }
 
 fn parse_schedule(text: &str) -> Result<String> {
-    Schedule::check_syntax(text)?;
+    // clap shows only an error's outermost layer.
+    Schedule::check_syntax(text).map_err(|error| anyhow::anyhow!("{}", error.root_cause()))?;
     Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }

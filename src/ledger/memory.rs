@@ -58,6 +58,13 @@ pub struct Recalled {
 }
 
 impl History {
+    /// This machine's origin, if the job has run here.
+    pub fn own_origin(&self) -> Option<String> {
+        let mut origins =
+            self.stores.iter().filter_map(|store| Some(store.identity().ok()?.origin));
+        origins.find(|origin| self.run_chains().iter().any(|chain| chain.origin == *origin))
+    }
+
     /// Writes what each origin has learned into the present month, so that earlier ones can go.
     pub fn preserve_memories(&self, writer: &Writer, now: Timestamp) -> Result<()> {
         let mut origins: BTreeSet<String> =

@@ -64,9 +64,14 @@ pub fn styled(style: Style, text: impl Display) -> String {
 /// The candidate that a mistyped word most likely means.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
+    // Jaro's measure can't see two swapped letters in a short word.
+    let likeness = |other: &str| match strsim::osa_distance(&word, other) {
+        1 if other.len() > 2 => 0.99,
+        _ => strsim::jaro_winkler(&word, other),
+    };
     candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| (likeness(&candidate.to_lowercase()), candidate))
         .filter(|(likeness, _)| *likeness > 0.7)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)

@@ -1,6 +1,5 @@
 //! After a job has exited well: reading what it left, and judging that.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use sha2::{Digest, Sha256};
@@ -8,12 +7,9 @@ use sha2::{Digest, Sha256};
 use super::{Environment, Run};
 use crate::inspect::{Observation, Output, Reading, Watch};
 use crate::judge::learned::{
-    Evidence, Judged, Memory, Moment, Setting, column_hash, judge_learned, without_history,
+    Evidence, Moment, Setting, column_names, judge_learned, without_history,
 };
-use crate::judge::{
-    Check, CheckName, CheckOptions, Clock, Declared, Metrics, Outcome, judge_outputs,
-    output_metrics,
-};
+use crate::judge::{Check, CheckName, Clock, Declared, Outcome, judge_outputs, output_metrics};
 use crate::ledger::Snapshot;
 use crate::ledger::record::{Finish, OutputRecord, Start};
 use crate::supervise::{Ended, Stopped, Stream, StreamReport};
@@ -84,24 +80,20 @@ impl Run<'_> {
         );
         own_checks.extend(self.run_hooks(environment, &outputs, &mut finish.metrics)?);
 
-        let mut baselines = options.baseline.clone();
         let measured = output_metrics(&outputs);
-        if finish.metrics.contains_key("rows")
-            && !measured.contains_key("rows")
-            && !baselines.iter().any(|it| it == "rows")
-        {
+        let mut baselines = options.baseline.clone();
+        let has_reported_rows =
+            finish.metrics.contains_key("rows") && !measured.contains_key("rows");
+        if has_reported_rows && !baselines.iter().any(|name| name == "rows") {
             baselines.push("rows".into());
         }
         finish.metrics.extend(measured);
-        own_checks.extend(
-            options.backlog.iter().filter(|name| !finish.metrics.contains_key(*name)).map(|name| {
-                Check::new(
-                    CheckName::Metric,
-                    Outcome::Fail,
-                    format!("--backlog watches {name}, and this run has no such metric"),
-                )
-            }),
-        );
+        if let Some(name) =
+            options.backlog.as_ref().filter(|name| !finish.metrics.contains_key(*name))
+        {
+            let detail = format!("--backlog watches {name}, and this run has no such metric");
+            own_checks.push(Check::new(CheckName::Metric, Outcome::Fail, detail));
+        }
         options.checks.soften(&mut own_checks);
 
         let declared: Vec<Declared> = outputs
@@ -109,51 +101,39 @@ impl Run<'_> {
             .zip(&job.outputs)
             .map(|(output, spec)| (output, spec.checks.as_ref()))
             .collect();
-        let has_lesson = !outputs.is_empty() || !baselines.is_empty();
-        let recalled = has_lesson.then(|| self.recorder.recall()).flatten();
-        let local = self.recorder.local();
-        let kept_names =
-            local.as_ref().filter(|_| has_lesson).map(|it| it.column_names()).unwrap_or_default();
-        let setting = Setting {
-            moment: Moment::of(start.slot.unwrap_or(start.at), &job.zone),
-            has_slot: start.slot.is_some(),
-            by_hand: start.trigger.is_by_hand(),
-        };
-        let zone = || job.zone.clone();
-        let case = Case {
-            outputs: &declared,
-            options: &options.checks,
-            baselines: &baselines,
-            bytes_written: written,
-            clock: Clock { now: start.at, zone: &zone },
-        };
-        let (mut checks, judged) = match &recalled {
-            Some(recalled) => {
-                let (checks, judged) = judge_with_history(
-                    &case,
-                    &mut finish.metrics,
-                    (&recalled.snapshot.memory, setting),
-                    kept_names.clone(),
-                );
-                (checks, Some(judged))
-            }
-            None => {
-                let mut checks =
-                    judge_outputs(&declared, &options.checks, &finish.metrics, case.clock);
-                checks.extend(without_history(&case.merged(), &options.checks, &options.baseline));
-                (checks, None)
-            }
-        };
-        checks.extend(own_checks);
+        let merged: Vec<_> =
+            declared.iter().map(|&(output, own)| (output, options.checks.with(own))).collect();
+        let recalled = (!outputs.is_empty() || !baselines.is_empty())
+            .then(|| self.recorder.recall())
+            .flatten();
+        let judged = recalled.as_ref().map(|recalled| {
+            let evidence = Evidence {
+                outputs: &merged,
+                options: &options.checks,
+                metrics: &finish.metrics,
+                baselines: &baselines,
+                bytes_written: written,
+                column_names: &self.recorder.with_earlier_names(column_names(&outputs)),
+            };
+            let moment = Moment::of(start.slot.unwrap_or(start.at), &job.zone);
+            let setting = Setting {
+                moment,
+                has_slot: start.slot.is_some(),
+                by_hand: start.trigger.is_by_hand(),
+            };
+            judge_learned(&evidence, setting, &recalled.snapshot.memory)
+        });
+        finish.metrics.extend(
+            judged.as_ref().and_then(|it| it.added).map(|added| ("added".to_owned(), added)),
+        );
 
-        // Names that are gone stay known for as long as a run may be compared with them.
-        let mut names = column_names(&declared);
-        if names.keys().any(|hash| !kept_names.contains_key(hash)) {
-            let room = names.len().max(1000);
-            names.extend(kept_names.into_iter().take(room));
-            let _ = local.map(|local| local.keep_column_names(&names));
+        let clock = Clock { now: start.at, zone: &|| job.zone.clone() };
+        let mut checks = judge_outputs(&declared, &options.checks, &finish.metrics, clock);
+        match judged {
+            Some(judged) => finish.lesson = Some(judged.merge_into(&mut checks)),
+            None => checks.extend(without_history(&merged, &options.checks, &options.baseline)),
         }
-        finish.lesson = judged.map(|judged| judged.lesson);
+        checks.extend(own_checks);
         finish.outputs = outputs.iter().flat_map(output_records).collect();
         if !finish.outputs.is_empty() {
             finish.directory =
@@ -180,65 +160,6 @@ impl Run<'_> {
             prepared.iter().map(read).collect()
         })
     }
-}
-
-/// What is to be judged, and by what.
-pub struct Case<'a> {
-    pub outputs: &'a [Declared<'a>],
-    pub options: &'a CheckOptions,
-    pub baselines: &'a [String],
-    pub bytes_written: Option<u64>,
-    pub clock: Clock<'a>,
-}
-
-impl Case<'_> {
-    fn merged(&self) -> Vec<(&Output, CheckOptions)> {
-        self.outputs.iter().map(|&(output, own)| (output, self.options.with(own))).collect()
-    }
-}
-
-/// Every check of the outputs and metrics, to which it adds `added`. `names` are those of earlier columns.
-pub fn judge_with_history(
-    case: &Case,
-    metrics: &mut Metrics,
-    (memory, setting): (&Memory, Setting),
-    mut names: BTreeMap<String, String>,
-) -> (Vec<Check>, Judged) {
-    names.extend(column_names(case.outputs));
-    let evidence = Evidence {
-        outputs: &case.merged(),
-        options: case.options,
-        metrics,
-        baselines: case.baselines,
-        bytes_written: case.bytes_written,
-        column_names: &names,
-    };
-    let mut judged = judge_learned(&evidence, setting, memory);
-    metrics.extend(judged.added.map(|added| ("added".to_owned(), added)));
-    let mut checks = judge_outputs(case.outputs, case.options, metrics, case.clock);
-    let is_excused = |check: &&mut Check| {
-        check.name == CheckName::Nonempty
-            && check.output.as_ref().is_some_and(|it| judged.may_be_empty.contains(it))
-    };
-    for check in checks.iter_mut().filter(is_excused) {
-        (check.result, check.detail) =
-            (Outcome::Pass, "empty, as accepted for this weekday and hour".into());
-        check.private_detail = None;
-    }
-    checks.append(&mut judged.checks);
-    (checks, judged)
-}
-
-fn column_names(outputs: &[Declared]) -> BTreeMap<String, String> {
-    let mut files: Vec<_> =
-        outputs.iter().flat_map(|(output, _)| &output.files).map(Observation::columns).collect();
-    files.dedup_by(|a, b| a.iter().map(|it| &it.name).eq(b.iter().map(|it| &it.name)));
-    files
-        .into_iter()
-        .take(100)
-        .flatten()
-        .map(|column| (column_hash(&column.name), column.name.clone()))
-        .collect()
 }
 
 fn stream_checks(

@@ -1,5 +1,6 @@
 //! A run's dealings with the state directory. Whatever goes wrong here, the job still runs.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -21,6 +22,7 @@ use crate::when;
 
 const LOG_HEAD_BYTES: u64 = 64 << 10;
 const LOG_TAIL_BYTES: u64 = 192 << 10;
+const EARLIER_NAMES_KEPT: usize = 1000;
 
 pub struct Recorder {
     job: JobName,
@@ -147,6 +149,22 @@ impl Recorder {
         let origin = self.writer.as_ref()?.origin();
         let recalled = self.history().and_then(|history| history.recall(origin, when::now()));
         recalled.inspect_err(|error| say(format_args!("{}: {error:#}", self.job))).ok()
+    }
+
+    /// This run's column names and those kept from earlier runs, by hash. It keeps the new ones.
+    pub fn with_earlier_names(
+        &self,
+        mut names: BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
+        let Some(local) = self.local().filter(|_| !names.is_empty()) else { return names };
+        let earlier = local.column_names();
+        let has_news = names.keys().any(|hash| !earlier.contains_key(hash));
+        let room = names.len().max(EARLIER_NAMES_KEPT);
+        names.extend(earlier.into_iter().take(room));
+        if has_news {
+            let _ = local.keep_column_names(&names);
+        }
+        names
     }
 
     /// Where the chain stands afterwards, if the run was recorded.

@@ -11,9 +11,16 @@ const RECENT: usize = 5;
 /// With fewer runs than this, a median says little.
 const ENOUGH: usize = 3;
 /// A limit lies this many deviations of the job's own noise below the usual amount.
-const DEVIATIONS: f64 = 4.0;
-/// However noisy the job, one part in this many of its lowest comparable run is too little.
-const CAUTION: f64 = 10.0;
+const DEVIATIONS: f64 = 2.8;
+/// But noise alone takes it no lower than this share, which is as many times below the usual amount
+/// as it is above a drop to 3%.
+const NOISIEST_SHARE: f64 = 1.0 / 6.0;
+/// The deviation from which noise, not the rule of half, sets the limit.
+const NOISY: f64 = 0.25;
+/// A limit stays at this share of amounts that have been accepted.
+const HEADROOM: f64 = 0.6;
+/// With too few comparable runs, the share of the lowest of them.
+const CAUTIOUS_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Point(Moment, f64);
@@ -25,6 +32,17 @@ pub struct Amounts {
     /// Hours of the week that a person has called unlike the others.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     apart: BTreeSet<WeekHour>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    step: Option<Box<Step>>,
+}
+
+/// An accepted step, until the runs after it show whether it lasts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Step {
+    moment: Moment,
+    before: Amounts,
+    /// A run since then was back at the old level.
+    has_rebounded: bool,
 }
 
 pub struct Limit {
@@ -37,10 +55,25 @@ pub struct Limit {
 
 impl Amounts {
     pub fn add(&mut self, moment: Moment, amount: f64, replaces: bool) {
+        self.watch_step(moment, amount);
         self.points.retain(|point| !replaces || point.0 != moment);
         let place = self.points.partition_point(|point| point.0 <= moment);
         self.points.insert(place, Point(moment, amount));
         self.trim(moment.week_hour());
+    }
+
+    /// A fluke that was accepted as a step must not leave the limit low for weeks.
+    fn watch_step(&mut self, moment: Moment, amount: f64) {
+        let Some(mut step) = self.step.take_if(|step| step.moment < moment) else { return };
+        let limit = step.before.limit(moment).filter(|limit| !limit.unprecedented);
+        match limit.is_some_and(|limit| amount * HEADROOM > limit.lowest_passing) {
+            true if step.has_rebounded => *self = step.before,
+            true => {
+                step.before.add(moment, amount, false);
+                self.step = Some(Box::new(Step { has_rebounded: true, ..*step }));
+            }
+            false => {}
+        }
     }
 
     /// Keeps an hour's last few runs and, for a job that runs many times in it, each recent day's lowest.
@@ -63,7 +96,9 @@ impl Amounts {
     }
 
     /// Makes a step change the normal of every weekday at once.
-    pub fn scale(&mut self, factor: f64) {
+    pub fn scale(&mut self, moment: Moment, factor: f64) {
+        let before = Amounts { step: None, ..self.clone() };
+        self.step = Some(Box::new(Step { moment, before, has_rebounded: false }));
         let is_count = self.are_counts();
         for Point(_, amount) in &mut self.points {
             *amount = if is_count { (*amount * factor).round() } else { *amount * factor };
@@ -119,68 +154,119 @@ impl Amounts {
     }
 
     pub fn limit(&self, moment: Moment) -> Option<Limit> {
-        let (is_daily, is_alike) = (self.is_daily(), self.likeness(moment));
+        let is_alike = self.likeness(moment);
+        // An old slot is judged by what was known in its own time, if anything was.
         let has_earlier = self.points.first()?.0 <= moment;
-        // An old slot is judged by what was known in its own time.
-        let known = self.points.iter().filter(|point| !has_earlier || point.0 <= moment);
-        let known: Vec<Point> = known
-            .filter(|it| is_alike(it.0) || !self.apart.contains(&it.0.week_hour()))
-            .copied()
-            .collect();
-        let select = |wanted: &dyn Fn(Moment) -> bool| -> Vec<f64> {
-            known.iter().filter(|point| wanted(point.0)).map(|point| point.1).collect()
+        let is_known = |Point(other, _): &Point| {
+            (!has_earlier || *other <= moment)
+                && (is_alike(*other) || !self.apart.contains(&other.week_hour()))
         };
-        let hours_off = |other: Moment| if is_daily { 0 } else { moment.hours_apart(other) };
-        let same_kind = |other: Moment| other.is_weekend() == moment.is_weekend();
-        let alike = select(&is_alike);
-        let kindred = select(&|other| same_kind(other) && hours_off(other) == 0);
-        let at = if is_daily { String::new() } else { format!(" at {:02}:00", moment.hour()) };
-        let noise = || Noise::of(&known, is_daily, self.are_counts());
-
+        let points: Vec<Point> = self.points.iter().copied().filter(is_known).collect();
+        let past =
+            Past { points, moment, is_daily: self.is_daily(), are_counts: self.are_counts() };
+        let alike = past.select(is_alike);
+        let kindred =
+            past.select(|other| past.is_same_kind_of_day(other) && past.hours_off(other) == 0);
         let (lowest_passing, usual, basis) = if has_earlier && alike.len() >= ENOUGH {
-            let usual = median(last(&alike, RECENT));
-            let mut limit = noise().below(usual).min(0.6 * lowest(last(&alike, 2 * RECENT)));
-            // On a holiday, a job that runs around the clock has the hours of a weekend.
-            if known.iter().map(|point| point.0.hour()).collect::<BTreeSet<_>>().len() > 6 {
-                let quietest = lowest(&select(&|other| hours_off(other) == 0));
-                limit = limit.min((quietest / 2.0).max(usual / 8.0));
-            }
-            let is_first_day = known.iter().all(|it| !is_alike(it.0) || it.0.day() == moment.day());
-            let basis = if is_first_day {
-                "recent runs".into()
-            } else {
-                format!("recent {}s{at}", moment.weekday_name())
-            };
-            (limit, usual, basis)
-        } else if has_earlier && !self.is_apart(moment) && kindred.len() >= ENOUGH {
-            // This weekday may yet prove to be a quiet one.
-            let usual = median(if alike.is_empty() { last(&kindred, RECENT) } else { &alike });
-            let share = if alike.is_empty() { 0.2 } else { 0.4 };
-            let floor =
-                if alike.is_empty() { lowest(last(&kindred, 2 * RECENT)) } else { lowest(&alike) };
-            let days = if moment.is_weekend() { "weekends" } else { "weekdays" };
-            (noise().below(usual).min(share * floor), usual, format!("recent {days}{at}"))
+            past.by_weekday(&alike, &kindred)
+        } else if has_earlier && kindred.len() >= ENOUGH && !self.is_apart(moment) {
+            past.by_kind_of_day(&alike, &kindred)
         } else {
-            let nearest = known.iter().map(|point| hours_off(point.0)).min()?;
-            let is_neighbour =
-                |other: Moment| other.weekday() == moment.weekday() && hours_off(other) <= 1;
-            let has_kindred = !kindred.is_empty();
-            let nearby = match alike.is_empty() {
-                false => alike.clone(),
-                true => select(&|other| {
-                    is_neighbour(other)
-                        || hours_off(other) == nearest && (same_kind(other) || !has_kindred)
-                }),
-            };
-            let floor = lowest(&nearby);
-            let limit = (floor / CAUTION).min(chance_floor(floor, self.are_counts()));
-            (
-                limit,
-                floor,
-                format!("few runs like this {}{at} yet; the lowest near it", moment.weekday_name()),
-            )
+            past.by_caution(&alike, &kindred)?
         };
         Some(Limit { lowest_passing, usual, basis, unprecedented: alike.is_empty() })
+    }
+}
+
+/// The accepted runs that bear on one moment. Of these, `alike` share its weekday and hour, and
+/// `kindred` its hour and its kind of day: weekday or weekend.
+struct Past {
+    points: Vec<Point>,
+    moment: Moment,
+    is_daily: bool,
+    are_counts: bool,
+}
+
+/// The lowest passing amount, the usual one, and where that comes from.
+type Estimate = (f64, f64, String);
+
+impl Past {
+    fn select(&self, is_wanted: impl Fn(Moment) -> bool) -> Vec<f64> {
+        self.points.iter().filter(|point| is_wanted(point.0)).map(|point| point.1).collect()
+    }
+
+    fn hours_off(&self, other: Moment) -> u8 {
+        if self.is_daily { 0 } else { self.moment.hours_apart(other) }
+    }
+
+    fn is_same_kind_of_day(&self, other: Moment) -> bool {
+        other.is_weekend() == self.moment.is_weekend()
+    }
+
+    fn at_hour(&self) -> String {
+        if self.is_daily { String::new() } else { format!(" at {:02}:00", self.moment.hour()) }
+    }
+
+    fn of_kind(&self) -> String {
+        format!(
+            "recent {}{}",
+            if self.moment.is_weekend() { "weekends" } else { "weekdays" },
+            self.at_hour()
+        )
+    }
+
+    fn by_weekday(&self, alike: &[f64], kindred: &[f64]) -> Estimate {
+        let noise = Noise::of(self);
+        let is_first_day = self
+            .points
+            .iter()
+            .all(|it| it.0.weekday() != self.moment.weekday() || it.0.day() == self.moment.day());
+        let mut usual = median(last(alike, RECENT));
+        let mut basis = match is_first_day {
+            true => "recent runs".to_owned(),
+            false => format!("recent {}s{}", self.moment.weekday_name(), self.at_hour()),
+        };
+        // Where noise drowns the difference between weekdays, more runs give a steadier median.
+        let pooled = median(last(kindred, 4 * RECENT));
+        if noise.deviation > NOISY && (usual / pooled).ln().abs() < 1.5 * noise.deviation {
+            (usual, basis) = (pooled, self.of_kind());
+        }
+        let mut limit = noise.below(usual).min(HEADROOM * lowest(last(alike, 2 * RECENT)));
+        // On a holiday, a job that runs around the clock has the hours of a weekend.
+        if self.points.iter().map(|point| point.0.hour()).collect::<BTreeSet<_>>().len() > 6 {
+            let quietest = lowest(&self.select(|other| self.hours_off(other) == 0));
+            limit = limit.min((quietest / 2.0).max(usual / 8.0));
+        }
+        (limit, usual, basis)
+    }
+
+    /// This weekday may yet prove to be a quiet one, and one busy run of it may have been a burst.
+    fn by_kind_of_day(&self, alike: &[f64], kindred: &[f64]) -> Estimate {
+        let of_kind = median(last(kindred, RECENT));
+        let (usual, ceiling) = match alike {
+            [] => (of_kind, 0.2 * lowest(last(kindred, 2 * RECENT))),
+            _ => (median(alike).min(of_kind), 0.4 * lowest(alike)),
+        };
+        (Noise::of(self).below(usual).min(ceiling), usual, self.of_kind())
+    }
+
+    /// Leaves room for a first night or weekend.
+    fn by_caution(&self, alike: &[f64], kindred: &[f64]) -> Option<Estimate> {
+        let nearest = self.points.iter().map(|point| self.hours_off(point.0)).min()?;
+        let is_near = |other: Moment| {
+            let is_neighbour =
+                other.weekday() == self.moment.weekday() && self.hours_off(other) <= 1;
+            is_neighbour
+                || self.hours_off(other) == nearest
+                    && (self.is_same_kind_of_day(other) || kindred.is_empty())
+        };
+        let floor = if alike.is_empty() { lowest(&self.select(is_near)) } else { lowest(alike) };
+        let basis = format!(
+            "few runs like this {}{} yet; the lowest near it",
+            self.moment.weekday_name(),
+            self.at_hour()
+        );
+        Some(((floor * CAUTIOUS_SHARE).min(chance_floor(floor, self.are_counts)), floor, basis))
     }
 }
 
@@ -194,7 +280,7 @@ struct Noise {
 }
 
 impl Noise {
-    fn of(points: &[Point], is_daily: bool, are_counts: bool) -> Noise {
+    fn of(&Past { ref points, is_daily, are_counts, .. }: &Past) -> Noise {
         // Keeps zeros and tiny counts out of the logarithm's steep end.
         let cushion = if are_counts { 1.0 } else { f64::MIN_POSITIVE };
         let log = |amount: f64| (amount.max(0.0) + cushion).ln();
@@ -218,8 +304,9 @@ impl Noise {
     }
 
     fn below(&self, usual: f64) -> f64 {
-        let by_noise = (-DEVIATIONS * self.deviation).exp().max(1.0 / CAUTION);
-        (usual * by_noise.min(0.5).min(0.6 * self.dip)).min(chance_floor(usual, self.are_counts))
+        let by_noise = (-DEVIATIONS * self.deviation).exp().max(NOISIEST_SHARE);
+        (usual * by_noise.min(0.5).min(HEADROOM * self.dip))
+            .min(chance_floor(usual, self.are_counts))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::RUNS_TO_LEARN;
-use crate::inspect::Table;
+use crate::inspect::{Observation, Output, Table};
 use crate::job::dates::undated;
 use crate::judge::{Check, CheckName, Outcome};
 use crate::units::counted;
@@ -29,8 +29,21 @@ pub struct Columns {
 }
 
 /// A column named for a date is the same column on the next day.
-pub fn column_hash(name: &str) -> String {
+fn column_hash(name: &str) -> String {
     hex::encode(&Sha256::digest(undated(name))[..4])
+}
+
+/// The names behind the hashes, from the first hundred different tables.
+pub fn column_names(outputs: &[Output]) -> BTreeMap<String, String> {
+    let mut tables: Vec<_> =
+        outputs.iter().flat_map(|output| &output.files).map(Observation::columns).collect();
+    tables.dedup_by(|a, b| a.iter().map(|it| &it.name).eq(b.iter().map(|it| &it.name)));
+    tables
+        .into_iter()
+        .take(100)
+        .flatten()
+        .map(|column| (column_hash(&column.name), column.name.clone()))
+        .collect()
 }
 
 impl Columns {

@@ -1,20 +1,13 @@
 //! A run's outputs and metrics against the job's memory.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
-use super::columns::Columns;
 use super::memory::Series;
+use super::parts::{Part, parts};
 use super::{Lesson, Memory, Moment, RUNS_TO_LEARN, Sample};
-use crate::inspect::{Observation, Output, OutputKind};
-use crate::job::dates::{MARK, undated};
+use crate::inspect::Output;
 use crate::judge::{Check, CheckName, CheckOptions, Metrics, Outcome};
 use crate::units;
-
-/// A glob or directory with more kinds of file than this is judged only as a whole.
-const MOST_KINDS: usize = 16;
 
 /// What a run left behind.
 pub struct Evidence<'a> {
@@ -38,12 +31,39 @@ pub struct Setting {
     pub by_hand: bool,
 }
 
+/// Judges files that no run made by the history of the job's outputs that they stand in for.
+pub fn judge_trial(
+    outputs: &[Output],
+    options: &CheckOptions,
+    moment: Moment,
+    memory: &Memory,
+    names: &BTreeMap<String, String>,
+) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for part in outputs.iter().flat_map(parts).filter(|part| !part.is_whole) {
+        let mut sample = part.sample();
+        let Some(known) = memory.counterpart(&sample) else {
+            let detail = "no accepted run of this job has an output like it";
+            checks.push(Check::new(CheckName::Baseline, Outcome::Fail, detail).of(&part.name));
+            continue;
+        };
+        let mut found = vec![baseline(&mut sample, moment, known)];
+        found.extend(column_checks(&sample, moment, known, names));
+        // It may well be the last run's own file, so only a declared check minds a repeat.
+        let before = known.content.as_ref().filter(|_| options.must_change);
+        found.extend(before.map(|before| before.must_change(&part.content())));
+        checks.extend(found.into_iter().map(|check| check.of(&part.name)));
+    }
+    options.soften(&mut checks);
+    checks
+}
+
 pub struct Judged {
     pub checks: Vec<Check>,
     pub lesson: Lesson,
     pub added: Option<f64>,
     /// Outputs that a person has said may be empty at this weekday and hour.
-    pub may_be_empty: Vec<String>,
+    may_be_empty: Vec<String>,
 }
 
 pub fn judge_learned(evidence: &Evidence, setting: Setting, memory: &Memory) -> Judged {
@@ -100,94 +120,25 @@ pub fn without_history(
     checks
 }
 
-/// Files that have one history between them.
-struct Part<'a> {
-    series: String,
-    name: String,
-    files: Vec<&'a Observation>,
-    /// It sums up other parts.
-    is_whole: bool,
-}
-
-fn parts(output: &Output) -> Vec<Part<'_>> {
-    let series = undated(output.name().trim_start_matches("./"));
-    // A broken file has failed already, and its numbers mean nothing.
-    if output.files.is_empty() || !output.files.iter().all(Observation::is_sound) {
-        return Vec::new();
-    }
-    let is_many = matches!(output.kind, OutputKind::Glob | OutputKind::Directory);
-    let mut kinds: BTreeMap<String, Vec<&Observation>> = BTreeMap::new();
-    for file in output.files.iter().filter(|file| is_many && (file.is_data || !file.in_directory)) {
-        kinds.entry(kind_of(&file.path)).or_default().push(file);
-        if kinds.len() > MOST_KINDS {
-            kinds.clear();
-            break;
-        }
-    }
-    let part = |series: String, files: Vec<_>, is_whole| {
-        let name = if let [file] = files[..] { Observation::name(file) } else { output.name() };
-        Part { series, name, files, is_whole }
-    };
-    let mut parts: Vec<_> = kinds
-        .into_iter()
-        .map(|(kind, files)| part(format!("{series} {kind}"), files, false))
-        .collect();
-    parts.push(part(series.clone(), output.files.iter().collect(), is_many));
-    parts
-}
-
-/// A file's name without its dates, part numbers and random ids.
-fn kind_of(path: &Path) -> String {
-    let name = undated(&path.file_name().unwrap_or_default().to_string_lossy());
-    let kind = |word: &str| {
-        let letters = word.trim_end_matches(|c: char| !c.is_alphanumeric());
-        match letters.contains(|c: char| c.is_ascii_digit()) {
-            true if letters.chars().all(|c| c.is_ascii_hexdigit()) => {
-                word.replacen(letters, "#", 1)
-            }
-            _ => word.replace(|c: char| c.is_ascii_digit(), ""),
-        }
-    };
-    name.split_inclusive(|c: char| !c.is_alphanumeric() && c != MARK).map(kind).collect()
-}
-
-fn digest<'a>(texts: impl Iterator<Item = &'a [u8]>, bytes: usize) -> String {
-    hex::encode(&texts.fold(Sha256::new(), Digest::chain_update).finalize()[..bytes])
-}
-
-impl Part<'_> {
-    fn rows(&self) -> Option<u64> {
-        // One JSON object is one row, however much it holds.
-        let is_document = |file: &Observation| {
-            file.rows == Some(1) && file.format.split('+').next() == Some("json")
-        };
-        let rows = self
-            .files
-            .iter()
-            .map(|file| file.rows.filter(|_| !self.is_whole || file.table.is_some()));
-        rows.sum::<Option<u64>>().filter(|_| !self.files.iter().all(|file| is_document(file)))
-    }
-
-    fn bytes(&self) -> u64 {
-        self.files.iter().map(|file| file.unpacked_bytes).sum()
-    }
-
-    fn columns(&self) -> Option<Columns> {
-        let tables = self.files.iter().filter(|file| !self.is_whole && file.rows != Some(0));
-        Columns::of(
-            &tables.filter_map(|file| file.table.as_ref().zip(file.rows)).collect::<Vec<_>>(),
-        )
-    }
-
-    /// A file that has grown was appended to, unless the job wrote enough to have made all of it.
-    fn was_appended(&self, bytes_written: Option<u64>) -> bool {
-        let bytes = self.files.iter().map(|file| file.bytes).sum();
-        self.files.iter().all(|file| file.grew)
-            && bytes_written.is_none_or(|written| written < bytes)
-    }
-}
-
 impl Judged {
+    /// Adds the learned checks to the others, and excuses an emptiness that a person has accepted.
+    pub fn merge_into(self, checks: &mut Vec<Check>) -> Lesson {
+        for check in checks.iter_mut().filter(|check| check.name == CheckName::Nonempty) {
+            if let Some(output) =
+                self.may_be_empty.iter().find(|it| Some(*it) == check.output.as_ref())
+            {
+                *check = Check::new(
+                    check.name,
+                    Outcome::Pass,
+                    "empty, as accepted for this weekday and hour",
+                )
+                .of(output);
+            }
+        }
+        checks.extend(self.checks);
+        self.lesson
+    }
+
     fn judge_part(
         &mut self,
         part: &Part,
@@ -195,37 +146,15 @@ impl Judged {
         evidence: &Evidence,
         memory: &Memory,
     ) -> Vec<Check> {
-        let (moment, unknown) = (self.lesson.moment, Series::default());
-        let sample = |unit: &str, value: u64| Sample {
-            series: part.series.clone(),
-            unit: unit.into(),
-            value: value as f64,
-            ..Sample::default()
-        };
-        let mut checks = Vec::new();
-        let rows = part
-            .rows()
-            .or_else(|| part.files.iter().map(|file| file.rows.filter(|_| !part.is_whole)).sum());
-        if rows.is_some() && part.rows().is_none() {
-            let mut size = sample("bytes", part.bytes());
-            checks.push(baseline(
-                &mut size,
-                moment,
-                memory.series(&sample("bytes", 0)).unwrap_or(&unknown),
-            ));
-            self.lesson.samples.push(size);
-        }
-        let mut sample =
-            rows.map_or_else(|| sample("bytes", part.bytes()), |rows| sample("rows", rows));
-        let known = memory.series(&sample).unwrap_or(&unknown);
-        if rows.is_some() && !self.lesson.is_old {
-            let name =
-                digest(part.files.iter().map(|file| file.path.as_os_str().as_encoded_bytes()), 4);
+        let (moment, mut sample) = (self.lesson.moment, part.sample());
+        let known = memory.series(&sample);
+        if sample.unit == "rows" && !self.lesson.is_old {
+            let was_appended = part.was_appended(evidence.bytes_written);
             let growth = known.growth.classify(
                 moment,
                 sample.value,
-                name,
-                part.was_appended(evidence.bytes_written),
+                part.dated_name(),
+                was_appended,
                 &known.totals,
             );
             if !part.is_whole {
@@ -233,55 +162,48 @@ impl Judged {
             }
             sample.growth = Some(growth);
         }
-        let by_amount = baseline(&mut sample, moment, known);
-        checks.retain(|by_size| by_size.result > by_amount.result);
-        checks.extend(checks.is_empty().then_some(by_amount));
+        let mut by_amount = baseline(&mut sample, moment, known);
+        if part.is_document() {
+            let mut size = part.size();
+            let by_size = baseline(&mut size, moment, memory.series(&part.size()));
+            by_amount = std::cmp::max_by_key(by_size, by_amount, Check::failed);
+            self.lesson.samples.push(size);
+        }
         if sample.value == 0.0 && known.amounts(&sample).may_be_silent(moment) {
             self.may_be_empty.push(part.name.clone());
         }
-
-        sample.columns = part.columns();
-        if let Some(seen) =
-            sample.columns.as_ref().filter(|_| !known.odd_hours.contains(&moment.week_hour()))
-        {
-            checks.extend(match &known.columns {
-                Some(before) => [
-                    before.compare(seen, evidence.column_names),
-                    before.compare_values(seen, evidence.column_names, known.runs),
-                ],
-                None => [
-                    Check::new(CheckName::Columns, Outcome::Learning, "no accepted run yet"),
-                    learning(CheckName::Values, 0),
-                ],
-            });
+        let mut checks = vec![by_amount];
+        checks.extend(column_checks(&sample, moment, known, evidence.column_names));
+        // Two empty results are alike, and `nonempty` has the say on those.
+        sample.content = (sample.value != 0.0).then(|| part.content());
+        if let Some(content) = &sample.content {
+            checks.extend(self.content_checks(content, known, options.must_change));
         }
-
-        let content = digest(part.files.iter().map(|file| file.content_digest().as_bytes()), 8);
-        let before = known.content.as_ref();
-        let is_encore = before.is_some_and(|before| before.is_encore(&self.lesson));
-        let may_repeat = |name| Check::new(name, Outcome::Pass, "this run may repeat its content");
-        checks.push(match before {
-            None => learning(CheckName::Changed, 0),
-            // Two empty results are alike, and `nonempty` has the say on those.
-            Some(_)
-                if is_encore
-                    || sample.value == 0.0
-                    || known.still_hours.contains(&moment.week_hour()) =>
-            {
-                may_repeat(CheckName::Changed)
-            }
-            Some(before) => before.changed(moment, &content, known.runs),
-        });
-        if options.must_change {
-            checks.push(match before {
-                None => Check::new(CheckName::MustChange, Outcome::Learning, "no accepted run yet"),
-                Some(_) if is_encore => may_repeat(CheckName::MustChange),
-                Some(before) => before.must_change(&content),
-            });
-        }
-        sample.content = Some(content).filter(|_| sample.value != 0.0 || options.must_change);
         self.lesson.samples.push(sample);
         checks
+    }
+
+    fn content_checks(&self, content: &str, known: &Series, must_change: bool) -> Vec<Check> {
+        let moment = self.lesson.moment;
+        let may_repeat = |name| Check::new(name, Outcome::Pass, "this run may repeat its content");
+        let [changed, declared] = match &known.content {
+            None => [learning(CheckName::Changed, 0), unprecedented(CheckName::MustChange)],
+            Some(before) if before.is_encore(&self.lesson) => {
+                [CheckName::Changed, CheckName::MustChange].map(may_repeat)
+            }
+            Some(before) if known.still_hours.contains(&moment.week_hour()) => {
+                [may_repeat(CheckName::Changed), before.must_change(content)]
+            }
+            Some(before) => {
+                [before.changed(moment, content, known.runs), before.must_change(content)]
+            }
+        };
+        // One line is enough to say that nothing changed.
+        match must_change {
+            true if declared.failed() => vec![declared],
+            true => vec![changed, declared],
+            false => vec![changed],
+        }
     }
 
     fn judge_metric(&mut self, name: &str, metrics: &Metrics, memory: &Memory) -> Check {
@@ -294,14 +216,32 @@ impl Judged {
                 format!("this run has no metric {name}; it has {known}"),
             );
         };
-        let mut sample =
-            Sample { series: name.into(), unit: name.into(), value, ..Sample::default() };
-        let unknown = Series::default();
-        let known = memory.series(&sample).unwrap_or(&unknown);
+        let mut sample = Sample::new(name, name, value);
+        let known = memory.series(&sample);
         let check = baseline(&mut sample, self.lesson.moment, known);
         self.lesson.samples.push(sample);
         check
     }
+}
+
+fn column_checks(
+    sample: &Sample,
+    moment: Moment,
+    known: &Series,
+    names: &BTreeMap<String, String>,
+) -> Vec<Check> {
+    match (&sample.columns, &known.columns) {
+        (None, _) => Vec::new(),
+        _ if known.odd_hours.contains(&moment.week_hour()) => Vec::new(),
+        (Some(seen), Some(before)) => {
+            vec![before.compare(seen, names), before.compare_values(seen, names, known.runs)]
+        }
+        (Some(_), None) => vec![unprecedented(CheckName::Columns), learning(CheckName::Values, 0)],
+    }
+}
+
+fn unprecedented(name: CheckName) -> Check {
+    Check::new(name, Outcome::Learning, "no accepted run yet")
 }
 
 pub(super) fn learning(name: CheckName, runs: u32) -> Check {

@@ -45,6 +45,10 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn new(series: &str, unit: &str, value: f64) -> Sample {
+        Sample { series: series.to_owned(), unit: unit.to_owned(), value, ..Sample::default() }
+    }
+
     /// The amount that `limit` is about, and its unit.
     pub fn judged(&self) -> (f64, &str) {
         match &self.growth {

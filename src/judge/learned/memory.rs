@@ -1,6 +1,7 @@
 //! What the accepted runs have taught. Its size is bounded, however long the history.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -83,7 +84,7 @@ impl Series {
         if let Some(limit) =
             limit.filter(|limit| amount < limit.lowest_passing && limit.usual > 0.0)
         {
-            self.amounts_mut(sample).scale(amount / limit.usual);
+            self.amounts_mut(sample).scale(lesson.moment, amount / limit.usual);
         }
         if let (Some(known), Some(content)) = (&mut self.content, &sample.content) {
             known.excuse(content);
@@ -122,8 +123,26 @@ fn key(sample: &Sample) -> String {
 }
 
 impl Memory {
-    pub(super) fn series(&self, sample: &Sample) -> Option<&Series> {
-        self.series.get(&key(sample))
+    pub(super) fn series(&self, sample: &Sample) -> &Series {
+        static UNKNOWN: LazyLock<Series> = LazyLock::new(Series::default);
+        self.series.get(&key(sample)).unwrap_or(&UNKNOWN)
+    }
+
+    /// The output that a file from elsewhere stands in for: the one of its name, else the only one.
+    pub(super) fn counterpart(&self, sample: &Sample) -> Option<&Series> {
+        let file_name = |key: &str| key.rsplit([' ', '/']).next().map(str::to_owned);
+        let is_sum = |key: &str| {
+            self.series
+                .keys()
+                .any(|other| other.strip_prefix(key).is_some_and(|it| it.starts_with(' ')))
+        };
+        let is_output = |(key, series): &(&String, &Series)| {
+            key.starts_with(&sample.unit) && series.content.is_some() && !is_sum(key)
+        };
+        let outputs: Vec<_> = self.series.iter().filter(is_output).collect();
+        let named = outputs.iter().filter(|(key, _)| file_name(key) == file_name(&sample.series));
+        let best = named.max_by_key(|(other, series)| (**other == key(sample), series.last_seen));
+        best.or(outputs.first().filter(|_| outputs.len() == 1)).map(|(_, series)| *series)
     }
 
     fn series_mut(&mut self, moment: Moment, sample: &Sample) -> &mut Series {

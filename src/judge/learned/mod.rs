@@ -8,9 +8,10 @@ mod judging;
 mod lesson;
 mod memory;
 mod moment;
+mod parts;
 
-pub use columns::column_hash;
-pub use judging::{Evidence, Judged, Setting, judge_learned, without_history};
+pub use columns::column_names;
+pub use judging::{Evidence, Judged, Setting, judge_learned, judge_trial, without_history};
 pub use lesson::{Acceptance, Lesson, Sample};
 pub use memory::Memory;
 pub use moment::Moment;

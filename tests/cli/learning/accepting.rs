@@ -17,6 +17,16 @@ fn one_accept_makes_a_step_the_new_normal_for_every_weekday_and_check() {
 }
 
 #[test]
+fn a_step_that_does_not_last_is_forgotten() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..14, |_| 1500);
+    job.writes_rows(14, 100).exits(123);
+    job.accepts(14, "").exits(0);
+    job.goes_well(15..17, |_| 1500);
+    job.writes_rows(17, 100).exits(123);
+}
+
+#[test]
 fn like_is_suggested_for_a_first_saturday_and_teaches_only_saturdays() {
     for saturday in [0, 30] {
         let job = Nightly::new("-o out.csv");

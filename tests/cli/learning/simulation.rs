@@ -40,7 +40,14 @@ const SHAPES: [Shape; 12] = [
     daily("noisy", 0.45, |_, _| Some(15_000.0)),
     daily("bursty", 0.2, |_, rng| Some(if rng.f64() < 0.1 { 40_000.0 } else { 5000.0 })),
     daily("month end", 0.1, |hour, _| Some(if hour / 24 % 30 >= 28 { 45_000.0 } else { 15_000.0 })),
-    daily("tiny counts", 0.0, |_, rng| Some((0..100).filter(|_| rng.f64() < 0.04).count() as f64)),
+    // A year, since its first zero is a false alarm by design, and comes once.
+    Shape {
+        runs: 365,
+        seeds: 7,
+        ..daily("tiny counts", 0.0, |_, rng| {
+            Some((0..100).filter(|_| rng.f64() < 0.04).count() as f64)
+        })
+    },
     Shape { hours_apart: 168, runs: 52, ..daily("weekly", 0.15, |_, _| Some(15_000.0)) },
     Shape {
         hours_apart: 1,
