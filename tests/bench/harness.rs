@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const ROUNDS: usize = 5;
+const LAUNCHES: usize = 1001;
 const NOT_FOUND: i32 = 127;
 
 pub struct Bench {
@@ -46,22 +47,69 @@ impl Bench {
         peer: &str,
         target: Option<f64>,
     ) {
-        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+        if !self.wants(name) {
             return;
         }
         prepare();
         if self.time(peer).is_none() {
             return println!("{name:<14}skipped: no peer for `{peer}`");
         }
-        let memory = self.peak_memory(ours).map_or("?".into(), |kib| format!("{} MiB", kib / 1024));
         let round = |_| (self.time(ours).unwrap(), self.time(peer).unwrap());
-        let (our_times, peer_times) = (0..ROUNDS).map(round).unzip();
-        let (ours, theirs) = (median(our_times), median(peer_times));
+        self.print(name, (ours, peer), (0..ROUNDS).map(round).unzip(), target);
+    }
+
+    /// For commands so quick that a shell around them would drown the difference.
+    pub fn compare_launches(
+        &self,
+        name: &str,
+        prepare: impl FnOnce(),
+        ours: &str,
+        peer: &str,
+        target: Option<f64>,
+    ) {
+        if !self.wants(name) {
+            return;
+        }
+        prepare();
+        let launch = |line: &str| {
+            let words = shell_words::split(line).unwrap();
+            // By its whole path, or it would be started by a slower fork.
+            let program = std::env::split_paths(&search_path())
+                .map(|it| it.join(&words[0]))
+                .find(|it| it.is_file())?;
+            let (mut command, start) = (self.shell(program), Instant::now());
+            let status = command.args(&words[1..]).status().unwrap();
+            assert!(status.success(), "{status}: {line}");
+            Some(start.elapsed().as_secs_f64())
+        };
+        match (0..LAUNCHES).map(|_| launch(ours).zip(launch(peer))).collect::<Option<_>>() {
+            Some(times) => self.print(name, (ours, peer), times, target),
+            None => println!("{name:<14}skipped: a program of `{ours}` or `{peer}` is missing"),
+        }
+    }
+
+    fn wants(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    fn print(
+        &self,
+        name: &str,
+        (ours, peer): (&str, &str),
+        times: (Vec<f64>, Vec<f64>),
+        target: Option<f64>,
+    ) {
+        let memory = self
+            .peak_memory(ours)
+            .map_or("?".into(), |kib| format!("{:.1} MiB", kib as f64 / 1024.0));
+        let (ours, theirs) = (median(times.0), median(times.1));
         let ratio = ours / theirs;
         let result = target.map_or("", |target| if ratio <= target { "met" } else { "missed" });
         let target = target.map_or("-".into(), |target| format!("{target:.2}"));
+        let [ours, theirs] = [ours, theirs]
+            .map(|it| if it < 0.1 { format!("{:.2}ms", it * 1e3) } else { format!("{it:.3}s") });
         println!(
-            "{name:<14}{ours:>8.3}s{theirs:>8.3}s{ratio:>7.2}{target:>7}{result:>8}{memory:>10}  {peer}"
+            "{name:<14}{ours:>9}{theirs:>9}{ratio:>7.2}{target:>7}{result:>8}{memory:>10}  {peer}"
         );
     }
 
@@ -81,16 +129,23 @@ impl Bench {
         String::from_utf8_lossy(&output.ok()?.stderr).lines().last()?.parse().ok()
     }
 
-    fn shell(&self, program: &str) -> Command {
-        let built = Path::new(env!("CARGO_BIN_EXE_runwatch")).parent().unwrap().display();
+    fn shell(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(&self.directory)
-            .env("PATH", format!("{built}:{}", std::env::var("PATH").unwrap()))
+            .env("PATH", search_path())
             .env("RUNWATCH_DIR", self.directory.join("state"))
+            // Cargo's would send every program's loader through its folders.
+            .env_remove("LD_LIBRARY_PATH")
+            .stdin(Stdio::null())
             .stdout(Stdio::null());
         command
     }
+}
+
+fn search_path() -> String {
+    let built = Path::new(env!("CARGO_BIN_EXE_runwatch")).parent().unwrap().display();
+    format!("{built}:{}", std::env::var("PATH").unwrap())
 }
 
 fn median(mut times: Vec<f64>) -> f64 {

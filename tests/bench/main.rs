@@ -5,9 +5,11 @@ mod harness;
 mod history;
 mod inputs;
 mod ledgers;
+mod wrapping;
 
 fn main() {
     let bench = harness::Bench::from_arguments();
+    wrapping::run(&bench);
     files::run(&bench);
     history::run(&bench);
 }

@@ -287,17 +287,23 @@ impl Noise {
         // In the first weeks, too few runs share a weekday to measure anything by.
         let has_weeks =
             points.first().zip(points.last()).is_some_and(|(a, b)| b.0.day() - a.0.day() >= 21);
-        let mut groups = vec![Vec::new(); 7 * 24];
-        for Point(moment, amount) in points {
-            let day = if has_weeks { moment.weekday() } else { u8::from(moment.is_weekend()) };
-            groups[usize::from(day * 24 + if is_daily { 0 } else { moment.hour() })]
-                .push(log(*amount));
-        }
         let (mut steps, mut offsets) = (Vec::new(), Vec::new());
-        for logs in groups.iter().filter(|logs| logs.len() >= 2) {
-            steps.extend(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-            let middle = median(logs);
-            offsets.extend(logs.iter().map(|log| log - middle));
+        let mut kinds = vec![Vec::new(); 2 * 24];
+        for Point(moment, amount) in points {
+            let kind = usize::from(moment.is_weekend()) * 24
+                + if is_daily { 0 } else { moment.hour().into() };
+            kinds[kind].push((if has_weeks { moment.weekday() } else { 0 }, log(*amount)));
+        }
+        for mut kind in kinds {
+            kind.sort_by_key(|(weekday, _)| *weekday);
+            let logs = |group: &[(u8, f64)]| group.iter().map(|(_, log)| *log).collect::<Vec<_>>();
+            let middle_of_kind = median(&logs(&kind));
+            for logs in kind.chunk_by(|a, b| a.0 == b.0).map(logs).filter(|logs| logs.len() >= 2) {
+                steps.extend(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+                // Beside a weekday's chance run of bursts, its ordinary runs are no dips.
+                let middle = median(&logs).min(middle_of_kind);
+                offsets.extend(logs.iter().map(|log| log - middle));
+            }
         }
         // 1.48 turns a median absolute deviation into a normal distribution's standard one.
         Noise { deviation: 1.48 * median(&steps), dip: quantile(&offsets, 0.01).exp(), are_counts }

@@ -251,9 +251,13 @@ pub(super) fn learning(name: CheckName, runs: u32) -> Check {
 /// Judges a sample's amount, and notes the limit in it.
 fn baseline(sample: &mut Sample, moment: Moment, known: &Series) -> Check {
     let amounts = known.amounts(sample);
-    let Some(limit) = amounts.limit(moment).filter(|_| known.runs >= RUNS_TO_LEARN) else {
+    let Some(mut limit) = amounts.limit(moment).filter(|_| known.runs >= RUNS_TO_LEARN) else {
         return learning(CheckName::Baseline, known.runs.min(RUNS_TO_LEARN - 1));
     };
+    // In an outage of a noisy job, a run that scraped past the limit would be learned, and lower it.
+    if known.is_low && !limit.unprecedented {
+        limit.lowest_passing = (2.0 * limit.lowest_passing).min(limit.usual / 2.0);
+    }
     let (amount, unit) = sample.judged();
     let show = |amount: f64| match unit {
         "bytes" => units::size(amount as u64),

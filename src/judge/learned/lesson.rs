@@ -49,6 +49,11 @@ impl Sample {
         Sample { series: series.to_owned(), unit: unit.to_owned(), value, ..Sample::default() }
     }
 
+    /// `baseline` found too little.
+    pub fn is_low(&self) -> bool {
+        self.limit.is_some_and(|limit| self.judged().0 < limit)
+    }
+
     /// The amount that `limit` is about, and its unit.
     pub fn judged(&self) -> (f64, &str) {
         match &self.growth {

@@ -34,6 +34,8 @@ pub(super) struct Series {
     pub growth: GrowthMemory,
     /// Some accepted run had nothing, in total or in gain.
     pub had_zero: bool,
+    /// `baseline` has failed since the last accepted run.
+    pub is_low: bool,
     pub content: Option<ContentMemory>,
     pub columns: Option<Columns>,
     /// Hours of the week at which a person has said that content may repeat.
@@ -54,6 +56,7 @@ impl Series {
     fn learn(&mut self, lesson: &Lesson, sample: &Sample) {
         let hour = lesson.moment.week_hour();
         self.runs = self.runs.saturating_add(1);
+        self.is_low &= lesson.is_old;
         self.had_zero |= sample.judged().0 == 0.0 && !self.amounts(sample).is_apart(lesson.moment);
         if let Some(growth) = &sample.growth {
             if growth.change == Change::Restarted {
@@ -81,9 +84,9 @@ impl Series {
     fn adopt(&mut self, lesson: &Lesson, sample: &Sample) {
         let (amount, _) = sample.judged();
         let limit = self.amounts(sample).limit(lesson.moment);
-        if let Some(limit) =
-            limit.filter(|limit| amount < limit.lowest_passing && limit.usual > 0.0)
-        {
+        if let Some(limit) = limit.filter(|limit| {
+            sample.is_low() && amount < limit.usual / 2.0 && limit.lowest_passing > 0.0
+        }) {
             self.amounts_mut(sample).scale(lesson.moment, amount / limit.usual);
         }
         if let (Some(known), Some(content)) = (&mut self.content, &sample.content) {
@@ -166,6 +169,7 @@ impl Memory {
             } else if let (Some(known), Some(content)) = (&mut series.content, &sample.content) {
                 known.see_wrong(content);
             }
+            series.is_low |= !was_ok && !lesson.is_old && sample.is_low();
             if let Some(growth) = &sample.growth {
                 series.growth.see(lesson.moment, sample.value, growth);
             }
