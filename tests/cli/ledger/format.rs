@@ -78,7 +78,7 @@ fn a_version_1_ledger_opens_whole() {
     let audit = run("audit orders --from 2026-01-01 --json").json();
     assert_eq!(
         (&audit["expected"], &audit["ran"], &audit["missed"]),
-        (&34.into(), &32.into(), &serde_json::json!(["2026-01-15T04:00:00Z"]))
+        (&34.into(), &33.into(), &serde_json::json!(["2026-01-15T04:00:00Z"]))
     );
     // What was learned, and accepted, still holds.
     run("-j orders -o orders.csv -c '(echo id,total; seq -f %g,9 300) > orders.csv'").exits(0);
