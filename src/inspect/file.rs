@@ -22,13 +22,13 @@ const MOST_LAYERS: u8 = 4;
 /// A workbook with a password is no zip, but an OLE file.
 const ENCRYPTED_OFFICE: &[u8] = b"\xd0\xcf\x11\xe0";
 
+/// Leaves the observation's path to the caller.
 pub fn observe_file(path: &Path, reading: &Reading, bar: Option<&ProgressBar>) -> Observation {
-    let seen = read_file(path, reading, bar).unwrap_or_else(|flaw| Observation {
+    read_file(path, reading, bar).unwrap_or_else(|flaw| Observation {
         format: Format::Unknown.names().0.into(),
         flaw: Some(flaw),
         ..Observation::default()
-    });
-    Observation { path: path.into(), ..seen }
+    })
 }
 
 pub fn observe_stream(source: impl Read + Send, reading: &Reading) -> Observation {
@@ -190,6 +190,12 @@ impl<'a> Layer<'a> {
             (Claim::Exactly(Sqlite), Unknown) if head.len().is_multiple_of(512) => Ok(Unknown),
             (Claim::Exactly(claimed), _) => Err(mislabelled(found, claimed.names().1, head)),
             (Claim::Data, _) if found.is_markup() => Err(mislabelled(found, "data", head)),
+            (Claim::Data, Text) if text::is_error_message(head) => Err(Flaw::error_message(head)),
+            // Standard output may be meant to be a page, but not one that names an error.
+            (Claim::Stream, XmlError) => Err(mislabelled(found, "data", head)),
+            (Claim::Stream, Html) if title(head).is_some_and(is_http_error) => {
+                Err(mislabelled(found, "data", head))
+            }
             (Claim::Data, Text) => Ok(sql_dump::failed_client(head).unwrap_or(Text)),
             (Claim::Log, Unknown) => Ok(Unknown),
             (Claim::Log, _) => Ok(Text),
@@ -260,12 +266,8 @@ fn mislabelled(found: Format, expected: &str, head: &[u8]) -> Flaw {
     let flaw = mismatch(found.names().1, expected);
     match found {
         Format::Html | Format::XmlError => {
-            let names = [&b"<title>"[..], b"<Message>", b"<h1>"];
-            let after = |tag: &[u8]| Some(&head[memchr::memmem::find(head, tag)? + tag.len()..]);
-            let title = names.into_iter().find_map(after);
-            let title = title.and_then(|text| text.split(|&byte| byte == b'<').next());
             let detail = format!("holds {}; expected {expected}", found.names().1);
-            Flaw::wrong_format(detail).quoting(title.unwrap_or(head))
+            Flaw::wrong_format(detail).quoting(title(head).unwrap_or(head))
         }
         Format::Text | Format::Json | Format::Xml => flaw.quoting(head),
         Format::Unknown if matches!(head, [(1..), 0, (1..), 0, ..] | [0, (1..), 0, (1..), ..]) => {
@@ -273,4 +275,18 @@ fn mislabelled(found: Format, expected: &str, head: &[u8]) -> Flaw {
         }
         _ => flaw,
     }
+}
+
+fn title(page: &[u8]) -> Option<&[u8]> {
+    let after = |tag: &[u8]| Some(&page[memchr::memmem::find(page, tag)? + tag.len()..]);
+    let start = [&b"<title>"[..], b"<Message>", b"<h1>"].into_iter().find_map(after)?;
+    start.split(|&byte| byte == b'<').next()
+}
+
+/// `404 Not Found`, but not `404 orders`.
+fn is_http_error(title: &[u8]) -> bool {
+    const REASONS: [&str; 8] =
+        ["Moved", "Bad ", "Unauthorized", "Forbidden", "Not ", "Internal", "Service", "Gateway"];
+    matches!(title.trim_ascii(), [b'3'..=b'5', b'0', b'0'..=b'9', b' ', reason @ ..]
+        if REASONS.iter().any(|it| reason.starts_with(it.as_bytes())))
 }

@@ -58,6 +58,8 @@ impl Name {
             }
             // `index.html.bak` is a copy of a page.
             "bak" | "backup" if suffixes.next().is_some() => Claim::Nothing,
+            // `pg_dump -Fd` leaves one with no bytes for an empty large object.
+            "lz4" if suffixes.next() == Some("dat") => Claim::Nothing,
             "sql" | "dump" | "dmp" | "pgdump" | "db" | "bak" | "backup" | "rdb" | "bson"
             | "avro" | "orc" | "arrow" | "feather" | "7z" | "rar" | "lz4" | "gpg" | "age"
             | "pdf" | "png" | "jpg" | "jpeg" | "mmdb" => Claim::Data,

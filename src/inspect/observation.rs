@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use twox_hash::XxHash3_128;
 
@@ -75,11 +76,38 @@ impl Observation {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
-    pub columns: Vec<Column>,
+    pub columns: Columns,
     /// False for JSON.
     pub order_matters: bool,
     /// False when the file has no header, and the columns are named `1`, `2` and so on.
     pub named: bool,
+}
+
+/// Shared among files that are alike, of which there may be very many.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns(Arc<[Column]>);
+
+impl From<Vec<Column>> for Columns {
+    fn from(columns: Vec<Column>) -> Columns {
+        Columns(columns.into())
+    }
+}
+
+impl std::ops::Deref for Columns {
+    type Target = [Column];
+
+    fn deref(&self) -> &[Column] {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Columns {
+    type Item = &'a Column;
+    type IntoIter = std::slice::Iter<'a, Column>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -124,6 +152,10 @@ impl Flaw {
 
     pub(super) fn wrong_format(detail: impl Into<String>) -> Flaw {
         Flaw { kind: FlawKind::WrongFormat, detail: detail.into(), excerpt: None }
+    }
+
+    pub(super) fn error_message(content: &[u8]) -> Flaw {
+        Flaw::wrong_format("holds an error message; expected data").quoting(content)
     }
 
     pub(super) fn quoting(self, content: &[u8]) -> Flaw {

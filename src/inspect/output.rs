@@ -1,6 +1,7 @@
 //! An output as a whole: which of its files a run wrote, and what they hold.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::{self, IsTerminal, Read};
 use std::os::unix::fs::MetadataExt;
@@ -13,7 +14,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::file::{observe_file, observe_stream};
 use super::find::Finder;
-use super::observation::{Observation, Reading};
+use super::observation::{Columns, Observation, Reading};
 
 /// Each may hold a few blocks, a long record and a compressor's window.
 const MOST_READERS: usize = 4;
@@ -112,7 +113,7 @@ impl Watch {
 
     /// Reads the files that were written since the snapshot.
     pub fn read(&self, reading: &Reading) -> Output {
-        let (mut files, mut old_files, mut newest_old_file) = (Vec::new(), 0, None);
+        let (mut written, mut old_files, mut newest_old_file) = (Vec::new(), 0, None);
         let kind = Finder::run(&self.path, self.leave_out.as_deref(), &mut |found| {
             let stamps = self.before.as_ref().and_then(|before| {
                 // What isn't a regular file is read, so that the failure names what it is.
@@ -124,16 +125,21 @@ impl Watch {
                     old_files += 1;
                     newest_old_file = newest_old_file.max(now.modified);
                 }
-                _ => files.push(Observation {
-                    grew: stamps.is_some_and(|(before, now)| now.bytes > before.bytes),
-                    in_directory: found.in_directory,
-                    path: found.path,
-                    ..Observation::default()
-                }),
+                _ => {
+                    let grew = stamps.is_some_and(|(before, now)| now.bytes > before.bytes);
+                    written.push((found.path.into_os_string(), found.in_directory, grew));
+                }
             }
         });
-        files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
+        written.sort_unstable();
+        written.dedup_by(|a, b| a.0 == b.0);
+        let unread = |(path, in_directory, grew): (OsString, _, _)| Observation {
+            path: path.into(),
+            in_directory,
+            grew,
+            ..Observation::default()
+        };
+        let mut files: Vec<_> = written.into_iter().map(unread).collect();
         with_progress(&mut files, |files, progress| read_all(files, reading, progress));
         let watched = self.before.is_some();
         Output { path: self.path.clone(), kind, files, old_files, newest_old_file, watched }
@@ -168,9 +174,18 @@ fn read_all(files: &mut [Observation], reading: &Reading, progress: Option<&Prog
     let batches = Mutex::new(files.chunks_mut(batch));
     let next_batch = || batches.lock().ok()?.next();
     let work = || {
+        let mut last_columns = Columns::default();
         for file in std::iter::from_fn(next_batch).flatten() {
-            let seen = observe_file(&file.path, reading, progress);
-            *file = Observation { grew: file.grew, in_directory: file.in_directory, ..seen };
+            let mut seen = observe_file(&file.path, reading, progress);
+            match &mut seen.table {
+                Some(table) if table.columns == last_columns => {
+                    table.columns = last_columns.clone()
+                }
+                Some(table) => last_columns = table.columns.clone(),
+                None => {}
+            }
+            let path = std::mem::take(&mut file.path);
+            *file = Observation { path, grew: file.grew, in_directory: file.in_directory, ..seen };
         }
     };
     thread::scope(|scope| {

@@ -86,7 +86,7 @@ fn read_table(file: File, reading: &Reading, seen: &mut Observation) -> ParquetR
     }
     seen.rows = Some(rows);
     seen.emptiness = (rows == 0).then_some("a schema and no rows");
-    seen.table = Some(Table { columns, order_matters: true, named: true });
+    seen.table = Some(Table { columns: columns.into(), order_matters: true, named: true });
     Ok(())
 }
 

@@ -11,6 +11,9 @@ use super::window::{self, Window};
 const NO_DATA: u8 = 3;
 const TABLE_BLOCK: u8 = 1;
 const LARGE_OBJECTS_BLOCK: u8 = 3;
+/// Entries that only a database with tables has. A dump of one section holds only some kinds.
+const OF_TABLES: [&str; 6] =
+    ["TABLE", "TABLE DATA", "FOREIGN TABLE", "INDEX", "CONSTRAINT", "STATISTICS DATA"];
 
 /// Versions 1.12 (PostgreSQL 9.0) to 1.16 (17 and 18), with the usual 4-byte integers.
 pub fn is_known_version(head: &[u8]) -> bool {
@@ -53,10 +56,10 @@ impl Archive<'_, '_> {
         // Its id and whether it has data; two OIDs and its name.
         self.array::<10>()?;
         self.strings(3)?;
-        let mut kind = Vec::new();
+        let mut kind = Vec::<u8>::new();
         let length = self.length()?;
         window::pass(self.input, length.unwrap_or(0).min(100), |bytes| kind.extend(bytes))?;
-        self.has_table |= matches!(&kind[..], b"TABLE" | b"TABLE DATA" | b"FOREIGN TABLE");
+        self.has_table |= OF_TABLES.iter().any(|it| it.as_bytes() == kind);
         // Its section; how to create, drop and fill it; its schema, tablespace and access method.
         self.integer()?;
         self.strings(if minor >= 14 { 6 } else { 5 })?;

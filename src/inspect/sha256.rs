@@ -26,7 +26,9 @@ impl<'a, R: Read> Hashed<'a, R> {
     /// The number of bytes that were read, and their digest in hex.
     pub fn finish(self) -> (u64, String) {
         let hasher = self.worker.map_or(self.hasher, Worker::finish);
-        (self.bytes, hex::encode(hasher.finalize()))
+        let mut digest = [0; 64];
+        hex::encode_to_slice(hasher.finalize(), &mut digest).expect("it is twice as long");
+        (self.bytes, String::from_utf8_lossy(&digest).into_owned())
     }
 }
 

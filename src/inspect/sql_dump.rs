@@ -35,7 +35,7 @@ const TRAILERS: [&str; 6] = [
 ];
 
 /// How a line starts. The first match counts.
-const MARKS: [(&str, Mark); 34] = [
+const MARKS: [(&str, Mark); 36] = [
     ("-- PostgreSQL database cluster dump complete", Mark::Closes(0)),
     ("-- PostgreSQL database cluster dump", Mark::Opens(0)),
     ("-- PostgreSQL database dump complete", Mark::Closes(1)),
@@ -54,6 +54,8 @@ const MARKS: [(&str, Mark); 34] = [
     ("CREATE TABLE ", Mark::Table),
     ("CREATE UNLOGGED TABLE ", Mark::Table),
     ("CREATE FOREIGN TABLE ", Mark::Table),
+    ("CREATE INDEX ", Mark::Table),
+    ("SELECT * FROM pg_catalog.pg_restore_relation_stats(", Mark::Table),
     ("ALTER TABLE ", Mark::Table),
     ("COPY ", Mark::Table),
     ("INSERT ", Mark::Table),
@@ -102,7 +104,8 @@ fn mark(line: &[u8]) -> Option<Mark> {
 
 /// A script that someone wrote has none of these headers, and is plain text.
 pub fn sniff(head: &[u8]) -> Option<Format> {
-    let mut lines = head.split(|&byte| byte == b'\n').take(40);
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', head).map(|at| at + 1));
+    let mut lines = starts.map(|start| &head[start..]).take(40);
     while let Some(line) = lines.next() {
         match mark(line) {
             Some(Mark::Opens(0)) => return Some(Format::PgDumpall),

@@ -39,3 +39,10 @@ pub fn excerpt(bytes: &[u8]) -> String {
         None => line.to_owned(),
     }
 }
+
+/// Whether the text starts as the errors of database clients and curl do.
+pub fn is_error_message(text: &[u8]) -> bool {
+    ["ERROR:", "ERROR ", "Error:", "error:", "FATAL:", "ORA-", "psql:", "curl: ("]
+        .iter()
+        .any(|start| text.starts_with(start.as_bytes()))
+}

@@ -1,5 +1,6 @@
 //! The checks that need no history.
 
+use std::collections::BTreeSet;
 use std::slice;
 
 use jiff::Timestamp;
@@ -145,19 +146,29 @@ pub(super) fn parts(output: &Output) -> impl Iterator<Item = Part<'_>> {
 
 fn default_checks(output: &Output, now: Timestamp) -> Vec<Check> {
     let mut checks = Vec::new();
-    let mut passed = vec![CheckName::Exists];
+    let mut passed = Vec::new();
+    let files = units::counted(output.files.len() as u64, "file");
     if output.files.is_empty() {
         let absence = absence(output, now);
-        passed.retain(|&name| name != absence.name);
+        passed.extend(
+            (absence.name != CheckName::Exists).then(|| (CheckName::Exists, "found".into())),
+        );
         checks.push(absence.of(output.name()));
     } else {
-        passed.extend(output.watched.then_some(CheckName::Fresh));
+        let is_single = matches!(output.kind, OutputKind::File | OutputKind::Stream);
+        passed.push((CheckName::Exists, if is_single { "found".into() } else { files }));
+        passed.extend(output.watched.then(|| (CheckName::Fresh, "written by this run".into())));
     }
-    if output.files.iter().any(|file| file.is_sound()) {
-        passed.push(CheckName::Nonempty);
+    let sound = || output.files.iter().filter(|file| file.is_sound());
+    if sound().next().is_some() {
+        let size = || units::size(sound().map(|file| file.bytes).sum());
+        let rows = Counted::Records.rows(sound());
+        passed.push((CheckName::Nonempty, rows.map_or_else(size, |it| units::counted(it, "row"))));
     }
-    if output.files.iter().any(|file| file.is_sound() && file.is_data) {
-        passed.extend([CheckName::Format, CheckName::Whole]);
+    let formats: BTreeSet<_> = sound().filter(|it| it.is_data).map(|it| &*it.format).collect();
+    if !formats.is_empty() {
+        passed.push((CheckName::Format, Vec::from_iter(formats).join(", ")));
+        passed.push((CheckName::Whole, "no sign of a cut".into()));
     }
     for file in &output.files {
         checks.extend(faults(file).map(|check| check.of(file.name())));
@@ -167,7 +178,7 @@ fn default_checks(output: &Output, now: Timestamp) -> Vec<Check> {
         let detail = "every file written there is empty; expected one that holds something";
         checks.push(fail(CheckName::Nonempty, detail).of(output.name()));
     }
-    let pass = |name| Check::new(name, Outcome::Pass, "").of(output.name());
+    let pass = |(name, detail)| Check::new(name, Outcome::Pass, detail).of(output.name());
     passed.into_iter().map(pass).chain(checks).collect()
 }
 

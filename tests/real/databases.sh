@@ -47,6 +47,15 @@ psql -qc 'UPDATE t SET n = 0 WHERE n = 7'
 mariadb "${maria[@]}" shop -e 'UPDATE t SET n = 0 WHERE n = 7'
 dump changed
 
+for options in -Z0 -s -a --section=pre-data --section=data --inserts '-C -c'; do
+  read -ra words <<<"$options"
+  pg_dump -Fc "${words[@]}" -f seekable.dump
+  pg_dump -Fc "${words[@]}" | cat >piped.dump
+  exits 0 "$RUNWATCH" check seekable.dump piped.dump >/dev/null
+done
+pg_dump -Fd -f directory
+exits 0 "$RUNWATCH" check directory >/dev/null
+
 RANDOM=1
 for path in first/*; do
   name=${path#*/}

@@ -31,11 +31,17 @@ pub enum DateOrder {
     Mdy,
 }
 
-/// Gives both readings of `01/02/2027`, with the day first. `zone` is for a time that names none.
+/// The usual date or time, as ISO 8601 has it. `zone` is for one that names none.
 #[inline(always)]
+pub(super) fn iso(text: &[u8], zone: &TimeZone) -> Option<f64> {
+    let (date, rest) = iso_date(text)?;
+    instant(date, rest, zone)
+}
+
+/// Gives both readings of `01/02/2027`, with the day first.
 pub(super) fn parse(text: &[u8], zone: &TimeZone) -> Parsed {
-    if let Some((date, rest)) = iso_date(text) {
-        return instant(date, rest, zone).map_or(Parsed::UNREADABLE, Parsed::Plain);
+    if let Some(instant) = iso(text, zone) {
+        return Parsed::Plain(instant);
     }
     if let Ok(number) = fast_float2::parse(text) {
         return from_number(number, zone).map_or(Parsed::UNREADABLE, Parsed::Plain);
@@ -55,7 +61,8 @@ pub(super) fn is_epoch(text: &[u8]) -> bool {
         |date: Date| [EPOCH, civil::date(1969, 12, 31), civil::date(1, 1, 1)].contains(&date);
     match iso_date(text) {
         Some((date, _)) => is_zero(date),
-        None if text.len() > 40 || !text.windows(3).any(|it| it == b"970" || it == b"969") => false,
+        None if !(8..=40).contains(&text.len()) => false,
+        None if !text.windows(3).any(|it| matches!(it, b"970" | b"969")) => false,
         None => {
             spelled_date(text).is_some_and(|(dates, _)| dates.into_iter().flatten().any(is_zero))
         }
@@ -92,11 +99,9 @@ pub(super) fn in_zone(wall_clock: f64, zone: &TimeZone) -> Option<f64> {
 
 #[inline(always)]
 fn iso_date(text: &[u8]) -> Option<(Date, &[u8])> {
-    let (start, rest) = text.split_first_chunk::<10>()?;
-    if start[4] != b'-' || start[7] != b'-' {
-        return None;
-    }
-    Some((date(digits(&start[..4])?, digits(&start[5..7])?, digits(&start[8..])?)?, rest))
+    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, ref rest @ ..] = *text else { return None };
+    let year = digits(&[y0, y1, y2, y3])?;
+    Some((date(year, two_digits(m0, m1)?, two_digits(d0, d1)?)?, rest))
 }
 
 /// `2027/1/31`, `31.01.2027`, `1/31/27`, `31-Jan-2027`, `Sunday, January 31st, 2027`; and the rest.
@@ -176,9 +181,12 @@ fn clock(text: &[u8]) -> Option<(f64, &[u8])> {
     let (hours, rest) = text.split_at_checked(if text.get(1) == Some(&b':') { 1 } else { 2 })?;
     let (minutes, mut rest) = rest.strip_prefix(b":")?.split_at_checked(2)?;
     let (mut hours, minutes, mut seconds) = (digits(hours)?, digits(minutes)?, 0.0);
-    if let [b':', b'0'..=b'9', ..] = rest {
-        let (value, length) = fast_float2::parse_partial(&rest[1..]).ok()?;
-        (seconds, rest) = (value, &rest[1 + length..]);
+    if let [b':', tens, ones, after @ ..] = rest {
+        (seconds, rest) = (two_digits(*tens, *ones)? as f64, after);
+    }
+    if let [b'.', b'0'..=b'9', ..] = rest {
+        let (fraction, length) = fast_float2::parse_partial::<f64, _>(rest).ok()?;
+        (seconds, rest) = (seconds + fraction, &rest[length..]);
     }
     if let [half @ (b'A' | b'a' | b'P' | b'p'), b'M' | b'm', after @ ..] = rest.trim_ascii_start() {
         hours = hours % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 };
@@ -199,8 +207,19 @@ fn date(year: u64, month: u64, day: u64) -> Option<Date> {
 }
 
 #[inline(always)]
+fn two_digits(tens: u8, ones: u8) -> Option<u64> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then(|| u64::from(tens * 10 + ones))
+}
+
+/// One to four of them.
+#[inline(always)]
 fn digits(text: &[u8]) -> Option<u64> {
-    let add =
-        |sum: u64, &byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0'));
-    (1..=4).contains(&text.len()).then(|| text.iter().try_fold(0, add))?
+    match *text {
+        [a] => two_digits(b'0', a),
+        [a, b] => two_digits(a, b),
+        [a, b, c] => Some(two_digits(b'0', a)? * 100 + two_digits(b, c)?),
+        [a, b, c, d] => Some(two_digits(a, b)? * 100 + two_digits(c, d)?),
+        _ => None,
+    }
 }

@@ -31,14 +31,15 @@ pub enum Scale {
     Presence,
 }
 
+/// A bit each for less, equal and greater, so that testing a value takes no branch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Comparison {
-    Less,
-    AtMost,
-    Equal,
-    NotEqual,
-    AtLeast,
-    Greater,
+    Less = 0b100,
+    AtMost = 0b110,
+    Equal = 0b010,
+    NotEqual = 0b101,
+    AtLeast = 0b011,
+    Greater = 0b001,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,14 +51,9 @@ pub struct Limit {
 impl Limit {
     #[inline]
     pub fn allows(self, value: f64) -> bool {
-        match self.comparison {
-            Comparison::Less => value < self.bound,
-            Comparison::AtMost => value <= self.bound,
-            Comparison::Equal => value == self.bound,
-            Comparison::NotEqual => value != self.bound,
-            Comparison::AtLeast => value >= self.bound,
-            Comparison::Greater => value > self.bound,
-        }
+        let Limit { comparison, bound } = self;
+        let order = u8::from(value < bound) * 4 + u8::from(value == bound) * 2;
+        (order + u8::from(value > bound)) & comparison as u8 != 0
     }
 }
 
@@ -69,7 +65,8 @@ pub struct Misses {
 }
 
 impl Misses {
-    fn add(&mut self, row: u64, cell: Cell, count: u64) {
+    #[cold]
+    fn add(&mut self, row: u64, cell: &Cell, count: u64) {
         self.count += count;
         self.first.get_or_insert_with(|| (row, shown(cell)));
     }
@@ -90,12 +87,13 @@ pub struct Tally {
 }
 
 impl Tally {
-    #[inline]
-    fn add(&mut self, row: u64, cell: Cell, value: Option<f64>) {
+    #[inline(always)]
+    fn add(&mut self, row: u64, cell: &Cell, value: Option<f64>) {
         let Some(value) = value else { return self.unreadable.add(row, cell, 1) };
         self.values += 1;
-        self.min = if value < self.min { value } else { self.min };
-        self.max = if value > self.max { value } else { self.max };
+        if !(self.min..=self.max).contains(&value) {
+            (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        }
         let (before, step) = (self.sum, value - self.excess);
         self.sum += step;
         self.excess = (self.sum - before) - step;
@@ -154,12 +152,23 @@ impl Gauge {
         Gauge { column: name.into(), scale: scale.clone(), tally, rival: None, way, usual }
     }
 
-    #[inline]
-    pub(super) fn see(&mut self, row: u64, cell: Cell) {
+    #[inline(always)]
+    pub(super) fn see(&mut self, row: u64, cell: &Cell) {
+        let usual = match (&self.scale, *cell) {
+            (Scale::Number, Cell::Text(text)) => number::plain(text, self.way),
+            (Scale::Number, Cell::Number(number)) => Some(number).filter(|it| it.is_finite()),
+            (Scale::Time(zone), Cell::Text(text)) => date::iso(text, zone),
+            _ => None,
+        };
+        match usual {
+            Some(_) if self.rival.is_none() => self.tally.add(row, cell, usual),
+            _ => self.see_unusual(row, cell),
+        }
+    }
+
+    #[inline(never)]
+    fn see_unusual(&mut self, row: u64, cell: &Cell) {
         match self.parse(cell) {
-            Some(Parsed::Plain(value)) if self.rival.is_none() => {
-                self.tally.add(row, cell, Some(value));
-            }
             Some(Parsed::Plain(value)) => self.see_either(row, cell, [Some(value); 2]),
             Some(Parsed::Either(values)) => self.see_either(row, cell, values),
             None => self.see_blanks(row..row + 1),
@@ -169,7 +178,7 @@ impl Gauge {
     pub(super) fn see_blanks(&mut self, rows: Range<u64>) {
         let rival = self.rival.as_mut().map(|rival| &mut rival.0);
         for tally in std::iter::once(&mut self.tally).chain(rival) {
-            tally.blank.add(rows.start, Cell::NULL, rows.end - rows.start);
+            tally.blank.add(rows.start, &Cell::NULL, rows.end - rows.start);
         }
     }
 
@@ -183,9 +192,9 @@ impl Gauge {
 
     /// Nothing for a blank.
     #[inline]
-    fn parse(&self, cell: Cell) -> Option<Parsed> {
+    fn parse(&self, cell: &Cell) -> Option<Parsed> {
         let plain = |value: Option<f64>| value.map_or(Parsed::UNREADABLE, Parsed::Plain);
-        let parsed = match (&self.scale, cell) {
+        let parsed = match (&self.scale, *cell) {
             (Scale::Number, Cell::Text(text)) => number::parse(text.trim_ascii(), self.way),
             (Scale::Time(zone), Cell::Text(text)) => date::parse(text.trim_ascii(), zone),
             (_, Cell::Number(number)) if number.is_nan() => return None,
@@ -205,13 +214,14 @@ impl Gauge {
             (Scale::Time(zone), Cell::WallClock(seconds)) => plain(date::in_zone(seconds, zone)),
         };
         let is_null = |text: &[u8]| is_blank(text) || is_missing_number(text);
-        match (parsed, cell) {
+        match (parsed, *cell) {
             (Parsed::Either([None, None]), Cell::Text(text)) if is_null(text.trim_ascii()) => None,
             _ => Some(parsed),
         }
     }
 
-    fn see_either(&mut self, row: u64, cell: Cell, values: [Option<f64>; 2]) {
+    #[inline(always)]
+    fn see_either(&mut self, row: u64, cell: &Cell, values: [Option<f64>; 2]) {
         match (self.way, values) {
             (None, [Some(_), None]) => self.settle(0),
             (None, [None, Some(_)]) => self.settle(1),
@@ -241,9 +251,9 @@ fn is_same(wanted: &str, text: &[u8]) -> bool {
 }
 
 #[cold]
-fn shown(cell: Cell) -> String {
+fn shown(cell: &Cell) -> String {
     let time = |seconds: f64| Timestamp::from_second(seconds as i64).unwrap_or(Timestamp::MAX);
-    match cell {
+    match *cell {
         Cell::Text(text) => text::excerpt(text),
         Cell::Number(number) => number.to_string(),
         Cell::Instant(seconds) => time(seconds).to_string(),

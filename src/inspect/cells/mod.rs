@@ -27,8 +27,9 @@ impl Cell<'_> {
     pub const NULL: Cell<'static> = Cell::Text(b"");
 
     /// Whether it is other than what a failed lookup leaves: blank, zero, NaN or the epoch.
-    pub fn is_real(self) -> bool {
-        match self {
+    pub fn is_real(&self) -> bool {
+        match *self {
+            Cell::Text(b"" | b"0") => false,
             Cell::Text(text) => {
                 let text = text.trim_ascii();
                 !is_blank(text)
@@ -90,9 +91,12 @@ fn is_missing_number(text: &[u8]) -> bool {
 
 /// Also `0,00`, `$0.00`, `0E-10`, `00:00:00` and MySQL's `0000-00-00`.
 fn is_zero(text: &[u8]) -> bool {
-    let digits = text.split(|&byte| byte == b'e' || byte == b'E').next().unwrap_or_default();
-    let is_filler = |byte: &u8| b"0.,-+:$% ".contains(byte);
-    digits.iter().all(is_filler) && digits.contains(&b'0') && (digits == text || is_number(text))
+    let digits = &text[..text.iter().take_while(|byte| b"0.,-+:$% ".contains(byte)).count()];
+    match text[digits.len()..] {
+        [] => digits.contains(&b'0'),
+        [b'e' | b'E', ..] => digits.contains(&b'0') && is_number(text),
+        _ => false,
+    }
 }
 
 /// A value, or the two that it could be: with a decimal point or comma, with the day or month first.
@@ -146,14 +150,14 @@ impl ColumnScan {
         !self.has_real_value || row <= SAMPLE_ROWS || !self.gauges.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn see(&mut self, row: u64, cell: Cell) {
         if (!self.has_real_value || row <= SAMPLE_ROWS) && cell.is_real() {
             self.has_real_value = true;
             self.real_in_sample += u64::from(row <= SAMPLE_ROWS);
         }
         for gauge in &mut self.gauges {
-            gauge.see(row, cell);
+            gauge.see(row, &cell);
         }
     }
 

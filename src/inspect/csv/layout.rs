@@ -1,5 +1,6 @@
 //! How a table was saved: its delimiter, what stands above its header, and whether it has one.
 
+use super::ending::is_row_count;
 use super::records::{Dialect, Index, Quoting, Record, unquote};
 use crate::inspect::cells::{Cell, is_number, is_number_or_date};
 use crate::inspect::observation::Reading;
@@ -71,7 +72,7 @@ impl Layout {
         let name = |field| text::decode(&unquote(field)).trim().to_owned();
         let fields = first.record.fields().take(super::MOST_COLUMNS);
         let is_even = |row: &Row| row.width == first.width || !row.record.is_terminated;
-        let is_even = rows.iter().all(|row| is_even(row) || super::is_row_count(row.record.text));
+        let is_even = rows.iter().all(|row| is_even(row) || is_row_count(row.record.text));
         Layout {
             dialect,
             data_start: if has_header { first.record.end() } else { first.record.start },
@@ -102,7 +103,7 @@ fn sample<'a>(index: &'a Index, head: &'a [u8], is_all: bool) -> Vec<Row<'a>> {
     let rows = rows.filter_map(|record| {
         let is_empty = super::is_empty(record);
         let follows_gap = std::mem::replace(&mut follows_gap, is_empty);
-        (!is_empty).then(|| Row { record, width: record.fields().count(), follows_gap })
+        (!is_empty).then(|| Row { record, width: record.width(), follows_gap })
     });
     rows.filter(|row| !row.is_comment(false)).take(SAMPLE).collect()
 }

@@ -1,16 +1,19 @@
 //! CSV, TSV and other delimited tables.
 
+mod ending;
 mod layout;
 mod records;
 
 use std::io::BufRead;
 
+use ending::{Ending, Shape};
 use layout::Layout;
 use records::{Dialect, Index, Quoting, Record, unquote};
 
 use super::cells::{Cell, ColumnScan, Decimal, SAMPLE_ROWS};
 use super::format::Format;
 use super::observation::{Flaw, Observation, Reading, Table};
+use super::text::is_error_message;
 use super::window::{WIDEST, Window};
 use crate::units;
 
@@ -35,13 +38,18 @@ pub fn read(
         let limit = units::count(MOST_COLUMNS as u64);
         return Err(Flaw::incomplete(format!("has more than the limit of {limit} columns")));
     }
+    if !layout.is_regular && is_error_message(input.view()) {
+        return Err(Flaw::error_message(input.view()));
+    }
     input.consume(layout.data_start);
     let named = layout.names.is_some();
     let mut scan = Scan::new(layout, reading);
     let result = scan.read(input);
     let rows = scan.rows;
-    let columns = scan.columns.into_iter().map(|column| column.finish(rows)).collect();
-    seen.table = Some(Table { columns, order_matters: true, named });
+    let mut columns: Vec<_> = scan.columns.into_iter().map(|it| it.finish(rows)).collect();
+    // A separator at the end of each line makes no column.
+    while columns.pop_if(|last| last.name.is_empty() && !last.has_real_value).is_some() {}
+    seen.table = Some(Table { columns: columns.into(), order_matters: true, named });
     seen.rows = Some(rows);
     seen.emptiness = (rows == 0).then_some(match named {
         true => "a header and no rows (if that line is data: --no-header)",
@@ -56,8 +64,7 @@ struct Scan {
     /// The columns whose values still matter, in order.
     wanted: Vec<usize>,
     rows: u64,
-    /// The fewest fields in a row of the sample. Some writers leave out trailing blanks.
-    narrowest: usize,
+    shape: Shape,
 }
 
 impl Scan {
@@ -66,7 +73,8 @@ impl Scan {
         let names = names.unwrap_or_else(|| (1..=width).map(|it| it.to_string()).collect());
         let usual = if dialect.delimiter == b';' { Decimal::Comma } else { Decimal::Point };
         let columns = names.into_iter().map(|name| ColumnScan::new(name, reading, usual)).collect();
-        Scan { dialect, columns, wanted: (0..width).collect(), rows: 0, narrowest: width }
+        let wanted = (0..width).collect();
+        Scan { dialect, columns, wanted, rows: 0, shape: Shape::new(width) }
     }
 
     fn read(&mut self, input: &mut Window) -> Result<(), Flaw> {
@@ -102,50 +110,46 @@ impl Scan {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: Record) {
-        let is_comment = || record.fields().count() != self.columns.len();
+        let is_comment = || record.width() != self.columns.len();
         if is_empty(record) || record.text[0] == b'#' && is_comment() {
             return;
         }
         self.rows += 1;
         if self.rows <= SAMPLE_ROWS {
-            self.narrowest = self.narrowest.min(record.fields().count());
+            self.shape.learn(record);
         }
         if self.wanted.is_empty() {
             return;
         }
         let (mut fields, mut next) = (record.fields(), 0);
         for &column in &self.wanted {
-            for _ in next..column {
-                fields.next();
-            }
-            let field = fields.next().unwrap_or_default();
+            let field = fields.nth(column - next).unwrap_or_default();
             self.columns[column].see(self.rows, Cell::Text(&unquote(field)));
             next = column + 1;
         }
     }
 
     fn last_record(&mut self, record: Record, ends_in_quote: bool) -> Result<(), Flaw> {
-        let (row, text) = (units::count(self.rows + 1), record.text.trim_ascii());
-        let (fields, width) = (record.fields().count(), self.columns.len());
-        let is_short = fields < self.narrowest && !is_empty(record) && !text.starts_with(b"#");
-        let problem = if ends_in_quote {
-            format!("cut short: the quote that opens in row {row} is never closed")
-        } else if is_row_count(text) {
-            return Ok(());
-        } else if is_short && is_error_message(text) {
-            format!("ends in an error message after {}", units::counted(self.rows, "row"))
-        } else if is_short && !record.is_terminated {
-            format!("cut short: its last row, {row}, has {fields} of {width} fields")
-        } else {
-            let is_footer = is_short && fields == 1 && text.contains(&b' ');
-            if !is_footer {
-                self.record(record);
+        let (row, width) = (units::count(self.rows + 1), self.columns.len());
+        let problem = match self.shape.ending(record, self.rows) {
+            _ if ends_in_quote => {
+                format!("cut short: the quote that opens in row {row} is never closed")
             }
-            return Ok(());
+            Ending::Row => {
+                self.record(record);
+                return Ok(());
+            }
+            Ending::Footer => return Ok(()),
+            Ending::ErrorMessage => {
+                format!("ends in an error message after {}", units::counted(self.rows, "row"))
+            }
+            Ending::Cut => {
+                format!("cut short: its last row, {row}, has {} of {width} fields", record.width())
+            }
         };
-        Err(Flaw::incomplete(problem).quoting(text))
+        Err(Flaw::incomplete(problem).quoting(record.text.trim_ascii()))
     }
 
     /// Databases write TSV with no quoting, where a field may start with a quote and never close
@@ -174,21 +178,8 @@ fn is_padding(byte: u8) -> bool {
 }
 
 /// A blank line, or a spreadsheet's empty row: `,,,`.
-#[inline]
+#[inline(always)]
 fn is_empty(record: Record) -> bool {
     !record.text.first().is_some_and(u8::is_ascii_alphanumeric)
         && record.fields().all(|field| field.iter().all(|&byte| is_padding(byte)))
-}
-
-/// psql's `(0 rows)`, and sqlcmd's `(3 rows affected)`.
-fn is_row_count(line: &[u8]) -> bool {
-    let [b'(', b'0'..=b'9', rest @ .., b')'] = line.trim_ascii() else { return false };
-    let words = &rest[rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
-    words.starts_with(b" row")
-}
-
-fn is_error_message(line: &[u8]) -> bool {
-    ["ERROR:", "ERROR ", "Error:", "error:", "FATAL:", "ORA-", "psql:", "curl: ("]
-        .iter()
-        .any(|start| line.starts_with(start.as_bytes()))
 }

@@ -145,6 +145,15 @@ impl<'a> Record<'a> {
         self.start + self.text.len() + usize::from(self.is_terminated)
     }
 
+    /// The number of fields.
+    pub fn width(&self) -> usize {
+        let delimiters = |offset: usize| {
+            let beyond = 64usize.saturating_sub(self.text.len() - offset);
+            (self.delimiters_from(offset) << beyond).count_ones() as usize
+        };
+        1 + (0..self.text.len()).step_by(64).map(delimiters).sum::<usize>()
+    }
+
     /// With their quotes.
     #[inline(always)]
     pub fn fields(self) -> Fields<'a> {
@@ -168,25 +177,46 @@ pub struct Fields<'a> {
     bits: u64,
 }
 
+impl Fields<'_> {
+    /// Moves to the next field, and gives the end of the one before.
+    #[inline(always)]
+    fn step(&mut self) -> usize {
+        while self.bits == 0 && self.base + 64 < self.record.text.len() {
+            self.base += 64;
+            self.bits = self.record.delimiters_from(self.base);
+        }
+        let end = self.base + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits.wrapping_sub(1);
+        self.start = end + 1;
+        end
+    }
+}
+
 impl<'a> Iterator for Fields<'a> {
     type Item = &'a [u8];
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        let text = self.record.text;
-        while self.bits == 0 && self.base + 64 < text.len() {
-            self.base += 64;
-            self.bits = self.record.delimiters_from(self.base);
+        let (text, start) = (self.record.text, self.start);
+        text.get(start..self.step().min(text.len()))
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, skipped: usize) -> Option<&'a [u8]> {
+        for _ in 0..skipped {
+            self.step();
         }
-        let end = text.len().min(self.base + self.bits.trailing_zeros() as usize);
-        self.bits &= self.bits.wrapping_sub(1);
-        text.get(std::mem::replace(&mut self.start, end + 1)..end)
+        self.next()
     }
 }
 
 /// A field's value, without white space or quotes around it.
 #[inline(always)]
 pub fn unquote(field: &[u8]) -> Cow<'_, [u8]> {
+    let is_bare = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
+    if is_bare(field.first()) && is_bare(field.last()) {
+        return field.into();
+    }
     match field.trim_ascii() {
         [b'"', inside @ .., b'"'] if inside.contains(&b'"') => {
             let mut is_escaped = false;

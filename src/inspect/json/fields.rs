@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::tokens::unescape;
+use super::tokens::{Key, unescape};
 use crate::inspect::cells::{Cell, ColumnScan, Decimal};
 use crate::inspect::observation::{Column, Reading};
 use crate::inspect::text;
@@ -17,8 +17,7 @@ const LONGEST_NAME: usize = 300;
 
 struct Field {
     scan: ColumnScan,
-    /// As the file has it, with quotes.
-    key: Box<[u8]>,
+    key: Key,
     members: HashMap<Box<[u8]>, usize>,
     /// The keys that last came first in it, and next after it.
     first: usize,
@@ -51,7 +50,7 @@ impl<'a> Fields<'a> {
 
     /// The field that is likely to follow `previous` in `parent`, and its key.
     #[inline(always)]
-    pub fn likely(&self, parent: usize, previous: Option<usize>) -> (usize, &[u8]) {
+    pub fn likely(&self, parent: usize, previous: Option<usize>) -> (usize, &Key) {
         let field = previous.map_or_else(|| self.all[parent].first, |it| self.all[it].next);
         (field, &self.all[field].key)
     }
@@ -93,7 +92,7 @@ impl<'a> Fields<'a> {
     fn add(&mut self, parent: usize, name: String, key: &[u8]) -> usize {
         self.all.push(Field {
             scan: ColumnScan::new(name, self.reading, Decimal::Point),
-            key: key.into(),
+            key: Key::new(key),
             members: HashMap::new(),
             first: UNLISTED,
             next: UNLISTED,
@@ -119,10 +118,21 @@ impl<'a> Fields<'a> {
         field.last_row = self.row;
     }
 
+    /// Takes a string with its quotes, a number or a word, if it could tell anything new.
     #[inline(always)]
-    pub fn wants(&self, field: usize) -> bool {
-        let field = &self.all[field];
-        field.scan.wants(self.row) || !field.is_column
+    pub fn offer(&mut self, field: usize, token: &[u8]) {
+        let Field { scan, is_column, .. } = &self.all[field];
+        if scan.wants(self.row) || !is_column {
+            self.see_token(field, token);
+        }
+    }
+
+    #[inline(never)]
+    fn see_token(&mut self, field: usize, token: &[u8]) {
+        match token {
+            [b'"', ..] => self.see(field, Cell::Text(&unescape(token))),
+            _ => self.see(field, fast_float2::parse(token).map_or(Cell::Text(token), Cell::Number)),
+        }
     }
 
     pub fn see(&mut self, field: usize, cell: Cell) {

@@ -41,7 +41,8 @@ pub fn read(
     }
     seen.rows = Some(rows);
     seen.emptiness = (rows == 0).then_some("JSON with nothing in it");
-    seen.table = Some(Table { columns: parser.fields.finish(), order_matters: false, named: true });
+    let columns = parser.fields.finish().into();
+    seen.table = Some(Table { columns, order_matters: false, named: true });
     result
 }
 
@@ -90,19 +91,9 @@ impl Parser<'_, '_> {
 
     #[inline(always)]
     fn value(&mut self, field: usize, depth: usize) -> Result<(), Stop> {
-        let is_wanted = self.fields.wants(field);
         match self.tokens.peek()? {
             b'{' | b'[' => self.container(field, depth + 1),
-            b'"' => self.tokens.string(|quoted| {
-                if is_wanted {
-                    self.fields.see(field, Cell::Text(&tokens::unescape(quoted)));
-                }
-            }),
-            _ => self.tokens.literal(|text| {
-                if is_wanted {
-                    self.fields.see(field, tokens::literal_cell(text));
-                }
-            }),
+            _ => self.tokens.scalar(|token| self.fields.offer(field, token)),
         }
     }
 
@@ -119,9 +110,9 @@ impl Parser<'_, '_> {
             })?;
         } else {
             self.items(b'}', |parser| {
-                let member = parser.key(field, previous)?;
-                (is_empty, previous) = (false, Some(member));
-                parser.value(member, depth)
+                previous = Some(parser.members(field, previous, depth)?);
+                is_empty = false;
+                Ok(())
             })?;
         }
         self.has_content |= !is_empty;
@@ -155,18 +146,50 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Records mostly repeat their keys in order, so the likely one is tried before any look-up.
+    /// Reads one member of an object or more, and gives the last. Records mostly repeat their keys
+    /// in order, so this runs on while each key is the likely one and its value is a scalar in view.
     #[inline(always)]
-    fn key(&mut self, parent: usize, previous: Option<usize>) -> Result<usize, Stop> {
+    fn members(
+        &mut self,
+        parent: usize,
+        previous: Option<usize>,
+        depth: usize,
+    ) -> Result<usize, Stop> {
         self.tokens.expect(b'"')?;
-        let (mut field, key) = self.fields.likely(parent, previous);
-        if !self.tokens.eat(key) {
-            self.tokens.string(|key| field = self.fields.look_up(parent, previous, key))?;
+        let view = self.tokens.rest();
+        let (mut last, mut rest, mut lines) = (previous, view, 0);
+        let mut next = Some((view, 0));
+        while let Some((member, lines_before)) = next {
+            let (field, key) = self.fields.likely(parent, last);
+            let Some(value) = key.strip(member) else { break };
+            let Ok(length) = tokens::scalar_length(value, false) else { break };
+            self.fields.arrive(field);
+            self.fields.offer(field, &value[..length]);
+            (last, rest, lines) = (Some(field), &value[length..], lines + lines_before);
+            next = tokens::strip_comma(rest);
         }
-        self.tokens.expect(b':')?;
-        self.tokens.skip();
+        let length = view.len() - rest.len();
+        self.tokens.pass(length, lines);
+        last.filter(|_| length > 0).map_or_else(|| self.member(parent, previous, depth), Ok)
+    }
+
+    fn member(
+        &mut self,
+        parent: usize,
+        previous: Option<usize>,
+        depth: usize,
+    ) -> Result<usize, Stop> {
+        let (mut field, key) = self.fields.likely(parent, previous);
+        let view = self.tokens.rest();
+        if let Some(value) = key.strip(view) {
+            self.tokens.pass(view.len() - value.len(), 0);
+        } else {
+            self.tokens.scalar(|key| field = self.fields.look_up(parent, previous, key))?;
+            self.tokens.expect(b':')?;
+            self.tokens.skip();
+        }
         self.fields.arrive(field);
-        Ok(field)
+        self.value(field, depth).map(|()| field)
     }
 
     fn flaw(&self, stop: Stop) -> Flaw {

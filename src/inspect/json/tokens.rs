@@ -5,7 +5,6 @@ use std::io::BufRead;
 
 use wide::u8x16;
 
-use crate::inspect::cells::Cell;
 use crate::inspect::window::Window;
 
 /// Besides JSON's own words, those that Python writes by default.
@@ -55,7 +54,8 @@ impl<'a, 'b> Tokens<'a, 'b> {
             }
             match *self.rest() {
                 [] => return Err(Stop::End),
-                [b' ' | b'\t', ..] | [b'\r', b'\n', ..] => {}
+                [b' ', ..] => self.input.consume(indentation(self.rest()) - 1),
+                [b'\t', ..] | [b'\r', b'\n', ..] => {}
                 [b'\n' | b'\r', ..] => self.line += 1,
                 [byte, ..] => return Ok(byte),
             }
@@ -74,34 +74,10 @@ impl<'a, 'b> Tokens<'a, 'b> {
         self.input.consume(1);
     }
 
-    /// Steps over this text if it is next, and in view.
-    #[inline(always)]
-    pub fn eat(&mut self, text: &[u8]) -> bool {
-        let is_next = !text.is_empty() && self.rest().starts_with(text);
-        self.input.consume(if is_next { text.len() } else { 0 });
-        is_next
-    }
-
-    /// Hands over the string that is next, with its quotes.
-    #[inline(always)]
-    pub fn string(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
-        self.token(true, take)
-    }
-
-    /// Hands over the number or word that is next.
-    #[inline(always)]
-    pub fn literal(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
-        self.token(false, take)
-    }
-
-    #[inline(always)]
-    fn token(&mut self, is_string: bool, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
+    /// Hands over the string, number or word that is next.
+    pub fn scalar(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
         loop {
-            let length = match is_string {
-                true => string_length(self.rest()),
-                false => literal_length(self.rest(), self.input.reaches_end()),
-            };
-            match length {
+            match scalar_length(self.rest(), self.input.reaches_end()) {
                 Ok(length) => {
                     take(&self.rest()[..length]);
                     self.input.consume(length);
@@ -112,6 +88,64 @@ impl<'a, 'b> Tokens<'a, 'b> {
                 Err(stop) => return Err(stop),
             }
         }
+    }
+
+    /// Steps over text that holds this many line ends.
+    #[inline(always)]
+    pub fn pass(&mut self, length: usize, lines: u64) {
+        self.input.consume(length);
+        self.line += lines;
+    }
+}
+
+/// A key as the file has it, with its quotes.
+pub struct Key {
+    /// Its first bytes, and ones where they are: most keys compare in one step.
+    head: u128,
+    mask: u128,
+    text: Box<[u8]>,
+}
+
+impl Key {
+    pub fn new(text: &[u8]) -> Key {
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte));
+        let length = text.len().min(16);
+        Key { head: word(&text[..length]), mask: word(&[0xff; 16][..length]), text: text.into() }
+    }
+
+    /// What follows this key and its colon, if they start the text.
+    #[inline(always)]
+    pub fn strip<'t>(&self, text: &'t [u8]) -> Option<&'t [u8]> {
+        let is_same = self.mask != 0
+            && u128::from_le_bytes(*text.first_chunk()?) & self.mask == self.head
+            && (self.text.len() <= 16 || text.starts_with(&self.text));
+        match text.get(self.text.len()..)? {
+            [b':', b' ', rest @ ..] | [b':', rest @ ..] if is_same => Some(rest),
+            _ => None,
+        }
+    }
+}
+
+/// What follows a comma and the usual space or indentation, and how many lines that ends.
+#[inline(always)]
+pub fn strip_comma(text: &[u8]) -> Option<(&[u8], u64)> {
+    match text {
+        [b',', b'\n', rest @ ..] => Some((&rest[indentation(rest)..], 1)),
+        [b',', b' ', rest @ ..] | [b',', rest @ ..] => Some((rest, 0)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn indentation(text: &[u8]) -> usize {
+    run_length(text, |lane| !lane.simd_eq(u8x16::splat(b' ')))
+}
+
+#[inline(always)]
+pub fn scalar_length(text: &[u8], reaches_end: bool) -> Result<usize, Stop> {
+    match text {
+        [b'"', ..] => string_length(text),
+        _ => literal_length(text, reaches_end),
     }
 }
 
@@ -156,33 +190,37 @@ fn string_length(text: &[u8]) -> Result<usize, Stop> {
 
 #[inline(always)]
 fn literal_length(text: &[u8], reaches_end: bool) -> Result<usize, Stop> {
-    let digits_from = |start: usize| {
-        let is_other = |lane: u8x16| {
-            !(lane - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)).simd_eq(u8x16::splat(0))
-        };
-        match run_length(&text[start..], is_other) {
-            0 => Err(if start == text.len() { Stop::End } else { Stop::Unexpected }),
-            digits => Ok(start + digits),
-        }
-    };
     let start = match text {
         [b'0'..=b'9', ..] => 0,
         [b'-', b'0'..=b'9', ..] => 1,
         _ => return word_length(text),
     };
-    let mut length = digits_from(start)?;
+    let mut length = digits_from(text, start)?;
     if text[start] == b'0' && length > start + 1 {
         return Err(Stop::Unexpected);
     }
     if text.get(length) == Some(&b'.') {
-        length = digits_from(length + 1)?;
+        length = digits_from(text, length + 1)?;
     }
     if let Some(b'e' | b'E') = text.get(length) {
         length = digits_from(
+            text,
             length + 1 + usize::from(matches!(text.get(length + 1), Some(b'+' | b'-'))),
         )?;
     }
     if length < text.len() || reaches_end { Ok(length) } else { Err(Stop::End) }
+}
+
+/// The end of the digits that have to be at `start`.
+#[inline(always)]
+fn digits_from(text: &[u8], start: usize) -> Result<usize, Stop> {
+    let is_other = |lane: u8x16| {
+        !(lane - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)).simd_eq(u8x16::splat(0))
+    };
+    match run_length(&text[start..], is_other) {
+        0 => Err(if start == text.len() { Stop::End } else { Stop::Unexpected }),
+        digits => Ok(start + digits),
+    }
 }
 
 #[inline]
@@ -192,10 +230,6 @@ fn word_length(text: &[u8]) -> Result<usize, Stop> {
         None if WORDS.iter().any(|word| word.starts_with(text)) => Err(Stop::End),
         None => Err(Stop::Unexpected),
     }
-}
-
-pub fn literal_cell(text: &[u8]) -> Cell<'_> {
-    fast_float2::parse(text).map_or(Cell::Text(text), Cell::Number)
 }
 
 /// A string's content. One with Latin-1 bytes or half a surrogate pair keeps its escapes.

@@ -71,3 +71,23 @@ fn the_ledger_gets_no_content() {
     sandbox.run(arguments).exits(123).says("secret");
     assert!(!sandbox.ledger_text().contains("secret") && !sandbox.ledger_text().contains("salary"));
 }
+
+#[test]
+fn a_number_is_exact_in_any_spelling() {
+    for (cell, value) in [
+        ("-0.3", "-0.3"),
+        ("007.50", "7.5"),
+        ("5.", "5"),
+        (".5", "0.5"),
+        ("1e3", "1000"),
+        ("99999999999.999", "99999999999.999"),
+        ("0.12345678901234567", "0.12345678901234567"),
+    ] {
+        let expect = format!("--expect 'min(n) == {value}'");
+        check("a.csv", format!("id,n\n1,1000000000000.5\n2,{cell}\n"), &expect).exits(0);
+    }
+    for cell in ["1.2.3", "--1", "1x", "."] {
+        let table = format!("id,n\n1,1.5\n2,{cell}\n");
+        check("a.csv", table, "--expect 'n > -9'").exits(1).says("not a number");
+    }
+}

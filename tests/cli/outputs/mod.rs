@@ -3,6 +3,7 @@
 mod backups;
 mod expectations;
 mod finding;
+mod parquet;
 mod tables;
 
 use serde_json::Value;

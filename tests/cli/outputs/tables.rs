@@ -17,6 +17,9 @@ fn any_way_of_saving_gives_the_same_table() {
         clean.replace(',', ";").replace('.', ","),
         clean.replace(',', "\t"),
         clean.replace(',', "|"),
+        "id,café,price,\n1,a,1.5,\n2,b,2.5,\n".into(),
+        format!("{clean}Total,,4\n"),
+        format!("```csv\n{clean}```\n"),
         format!("Orders, March\n\n{clean}\n,,\n"),
         format!("Orders,,\n{clean}(2 rows)\n"),
         format!("# made by, for, with\n{clean}End of report\n"),
@@ -37,6 +40,11 @@ fn odd_tables_are_counted_rightly() {
         ("a.csv", "country,2026,2027\nUS,1,2\n", 1),
         ("a.csv", "name\nSmith, John\nDoe, Jane\n", 2),
         ("a.csv", "a,b,c\n1,2\n1,2,3\n1,2", 3),
+        ("a.csv", "a,b,c\n1,2\n1,2,3\n1,2\n", 3),
+        ("a.csv", "a,b,c\n1,2,3\nSum,2\n", 2),
+        ("a.csv", "a,b,c\n7,2,3\n8,2,3\n2\n", 2),
+        ("a.csv", "kind,n,c\nD,2,3\nT,1\n", 2),
+        ("a.csv", "name,n\nnew,2\ntotal,5\n", 2),
         ("a.csv", "<DATE>,<OPEN>\n20270101,5\n", 1),
         ("a.csv", "a,b\n1,\"5\\\"\"\n2,x\n", 2),
         ("a.tsv", "a\tb\n1\t\"open\n2\tx\n3\ty\n", 3),
@@ -56,7 +64,12 @@ fn wrong_tables_name_their_cause() {
         ("a.csv", "a,b\n(0 rows)\n", "a header and no rows"),
         ("a.csv", "a,b\n1,\"x\n", "never closed"),
         ("a.csv", "a,b,c\n1,2,3\n4,5", "2 of 3 fields"),
+        ("a.csv", "a,b,c\n1,2,3\n4,5\n", "2 of 3 fields"),
+        ("a.tsv", "a\tb\tc\td\nx\t2\t3\t4\ny\t5\t\n", "3 of 4 fields"),
         ("a.csv", "a,b\n1,2\nERROR: lost\n", "an error message"),
+        ("a.csv", "a,b\n1,2\n<html>\n<p>502</p>\n</html>\n", "an error message"),
+        ("a.csv", "ERROR:  no such table\nLINE 1: SELECT\n", "an error message"),
+        ("a.sql", "ERROR 1045 (28000): Access denied\n", "an error message"),
         ("a.csv", "{\"error\": 1}", "holds JSON"),
         ("a.json", "[]", "[nonempty]"),
         ("a.json", "{}", "[nonempty]"),
@@ -98,4 +111,20 @@ fn threads_and_windows_change_nothing() {
             assert_eq!(ran.json()["outputs"][0]["sha256"], hex::encode(Sha256::digest(&content)));
         }
     }
+}
+
+/// Every record but the first is read by the keys of the one before.
+#[test]
+fn a_later_record_is_checked_as_the_first_is() {
+    let good = r#"{"a": 1, "a key of more than 16 bytes": "x", "b": {"c": true}, "d": 2.5}"#;
+    let after_good = |record: &str| format!("{good}\n{record}\n{good}\n");
+    let faults = [("1,", "01,"), ("1,", "1,,"), ("1,", "1"), ("x", "\\q"), ("true", "tru")];
+    for (from, to) in faults.into_iter().chain([("2.5", "2."), ("2.5", "2.5,"), ("d\":", "d\"")]) {
+        check("a.jsonl", after_good(&good.replace(from, to)), "").exits(1).says("at line 2");
+    }
+    check("a.jsonl", after_good(&good.replace("1, ", "1,\n")), "").exits(1).says("on line 2");
+    let renamed = seen("a.jsonl", after_good(&good.replace("bytes", "BYTES")));
+    assert_eq!(renamed["columns"][4], "a key of more than 16 BYTES");
+    let indented = serde_json::to_string_pretty(&vec![json!({"a": 1, "b": 2}); 9]).unwrap();
+    check("a.json", indented + "\n?", "").exits(1).says("at line 39");
 }
