@@ -57,7 +57,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     });
     if let (Some(bad), true) = (&bad, import.runs.is_empty()) {
         bail!(
-            "{place}: no run in it, only {bad}; a run needs a field such as time, started or date, or a line that begins with a time"
+            "{place}: no run in it, only {bad}; a run needs a time such as 2027-01-31 04:30, with its year and not a spreadsheet's day number, in a field such as time, started or date, or at the start of a line"
         );
     }
     args.keep_one_workflow(&mut import.runs)?;

@@ -190,8 +190,13 @@ impl<'a> Row<'a> {
     }
 
     fn duration_s(&self) -> Option<f64> {
-        let parse = |text: &str| units::parse_duration(&text.replace(',', ".")).ok();
-        self.all(DURATIONS).find_map(parse).map(|duration| duration.as_secs_f64())
+        let with_units = |text: &str| Some(units::parse_duration(text).ok()?.as_secs_f64());
+        self.all(DURATIONS).find_map(|text| self.number(text).or_else(|| with_units(text)))
+    }
+
+    fn number(&self, text: &str) -> Option<f64> {
+        let [with_point, with_comma] = number_readings(text.trim());
+        if self.has_decimal_comma { with_comma.or(with_point) } else { with_point.or(with_comma) }
     }
 
     fn metrics(&self) -> Metrics {
@@ -204,13 +209,7 @@ impl<'a> Row<'a> {
             if is_taken || !MetricCommand::is_name(&name) || metrics.len() == MOST_METRICS {
                 continue;
             }
-            let [with_point, with_comma] = number_readings(field.text.trim());
-            let number = if self.has_decimal_comma {
-                with_comma.or(with_point)
-            } else {
-                with_point.or(with_comma)
-            };
-            metrics.extend(number.map(|number| (name, number)));
+            metrics.extend(self.number(&field.text).map(|number| (name, number)));
         }
         metrics
     }
