@@ -161,7 +161,7 @@ fn concluded(subject: &Subject, given: &Plan, bounds: Bounds, zone: TimeZone) ->
         match health.state {
             State::NeverRan => problems.insert(0, said),
             State::Waiting | State::Unscheduled => findings.insert(0, said),
-            _ if !problems.is_empty() => {}
+            _ if !problems.is_empty() || audit.expectation.max_gap.is_some() => {}
             State::Overdue | State::Stuck | State::Skipped if is_present => problems.push(said),
             _ if is_unexplained_silence(&audit, bounds) => {
                 problems.push("no run is recorded in this window, and no schedule is known".into());

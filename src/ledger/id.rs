@@ -64,6 +64,14 @@ impl RunId {
         RunId::tagged(std::array::from_fn(|index| digest[index]), started)
     }
 
+    /// Without a branch for each digit, which no processor could predict.
+    pub(super) fn from_hex(hex: &[u8; 32]) -> Option<RunId> {
+        let is_hex = hex.iter().fold(true, |all, digit| all & digit.is_ascii_hexdigit());
+        let value = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+        let byte = |index: usize| value(hex[2 * index]) << 4 | value(hex[2 * index + 1]);
+        is_hex.then(|| RunId(std::array::from_fn(byte)))
+    }
+
     fn tagged(mut bytes: [u8; 16], started: Timestamp) -> RunId {
         bytes[0] = Month::of(started).tag();
         RunId(bytes)

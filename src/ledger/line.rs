@@ -28,9 +28,12 @@ impl Hash {
     pub const NONE: Hash = Hash([b'0'; 64]);
 
     pub fn of(bytes: &[u8]) -> Hash {
-        let digest = Sha256::digest(bytes);
-        let nibble = |index: usize| digest[index / 2] >> (4 - index % 2 * 4) & 15;
-        Hash(std::array::from_fn(|index| b"0123456789abcdef"[usize::from(nibble(index))]))
+        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+        let mut hex = [0; 64];
+        for (pair, byte) in hex.chunks_exact_mut(2).zip(<[u8; 32]>::from(Sha256::digest(bytes))) {
+            pair.copy_from_slice(&[digit(byte >> 4), digit(byte & 15)]);
+        }
+        Hash(hex)
     }
 
     fn from_hex(hex: &[u8]) -> Option<Hash> {

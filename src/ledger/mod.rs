@@ -16,6 +16,7 @@ pub mod record;
 mod runs;
 mod scan;
 mod store;
+mod summary;
 pub mod verify;
 
 pub use append::{Writer, head_of};

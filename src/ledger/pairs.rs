@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use super::chain::ChainFile;
 use super::line::Line;
 use super::record::{Finish, Start};
-use super::{Depth, Run, RunId};
+use super::{Depth, Run, RunId, summary};
 
 pub(super) enum Half {
     Start(Start),
@@ -22,10 +22,15 @@ impl Half {
         static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","usage":{"#));
         match (line.is::<Start>(), depth) {
             (true, Depth::Full) => line.record().map(Half::Start),
-            (true, _) => line.record_before(&PROGRAM).map(Half::Start),
+            (true, _) => {
+                summary::start(line.bytes).or_else(|| line.record_before(&PROGRAM)).map(Half::Start)
+            }
             (false, Depth::Full) => line.record().map(Half::Finish),
             (false, Depth::Metrics) => line.record_before(&USAGE).map(Half::Finish),
-            (false, Depth::Summary) => line.record_before(&METRICS).map(Half::Finish),
+            (false, _) if !line.is::<Finish>() => None,
+            (false, Depth::Summary) => summary::finish(line.bytes)
+                .or_else(|| line.record_before(&METRICS))
+                .map(Half::Finish),
         }
     }
 

@@ -57,6 +57,7 @@ fn a_job_with_no_schedule_is_held_to_its_own_rhythm() {
     assert_eq!(sandbox.state("08-17 08:00"), green("ok"));
     assert_eq!(sandbox.state("08-19 08:00"), red("overdue"));
     sandbox.at("08-19 08:00", "audit").exits(1).says("overdue: silent for 4d 15h");
+    sandbox.at("08-19 08:00", "audit --max-gap 5d").exits(0);
 }
 
 #[test]
