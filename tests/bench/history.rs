@@ -4,7 +4,7 @@ use crate::harness::Bench;
 use crate::ledgers::{self, FIVE_MINUTES, HOURLY, NOW, Pace, TWO_SECONDS};
 
 /// A quick command is timed this many times over, so that the shell's own start doesn't count.
-const REPEATS: usize = 100;
+const REPEATS: usize = 20;
 
 pub fn run(bench: &Bench) {
     let million = (1e6 * bench.scale) as i64;
