@@ -91,9 +91,10 @@ impl History {
         let (mut events, mut bytes_read) = (Vec::new(), 0);
         // A month that is yet to come was written under a wrong clock.
         for (_, chains) in self.months().rev().filter(|(month, _)| *month <= Month::of(now)) {
-            for chain in
-                chains.iter().filter(|it| it.origin == origin || it.writer.starts_with(PRUNER))
-            {
+            for chain in chains.iter().filter(|it| {
+                it.origin == origin && !it.writer.starts_with("import-")
+                    || it.writer.starts_with(PRUNER)
+            }) {
                 self.read(chain, Direction::Backward, |line| {
                     if let Some(snapshot) = line
                         .record::<Snapshot>()
