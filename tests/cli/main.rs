@@ -10,3 +10,4 @@ mod monitors;
 mod outputs;
 mod schedulers;
 mod wrapping;
+mod manual;
