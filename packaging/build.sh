@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds a static runwatch, and packs it as a tarball and a .deb. Needs Debian's dpkg-deb and libc6-dev.
+# Builds a static runwatch, and packs it as a tarball and a .deb. Needs Debian 12 or later, with libc6-dev.
 # usage: packaging/build.sh [OUTPUT_DIRECTORY]      (default: target/dist)
 set -euo pipefail
 umask 022
@@ -12,7 +12,8 @@ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct)}
 export SOURCE_DATE_EPOCH
 
 # With --target, the flag stays away from build scripts and macros, which can't be static.
-RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --release --target "$target"
+# Packed relocations start sooner. They need glibc 2.36, which a static binary brings along.
+RUSTFLAGS='-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs' cargo build --locked --release --target "$target"
 runwatch=${CARGO_TARGET_DIR:-target}/$target/release/runwatch
 version=$("$runwatch" --version | cut -d' ' -f2)
 

@@ -216,6 +216,14 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
         format!("{options:?}") == format!("{:?}", Options::default()),
         "the options of a run can't come before a subcommand; to run a program of that name, put -- before it"
     );
+    // clap would keep only those after it.
+    let dirs_given = arguments
+        .iter()
+        .filter(|word| *word == "--dir" || word.as_encoded_bytes().starts_with(b"--dir="));
+    anyhow::ensure!(
+        dirs_given.count() <= global.dir.len(),
+        "give every --dir on the same side of the subcommand"
+    );
     match command {
         Command::Run(args) => run::run(args, &global),
         Command::Check(args) => check::run(args, &global),

@@ -173,7 +173,7 @@ impl Monitor {
         let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned());
         #[expect(
             deprecated,
-            reason = "its successor adds to every start, and a ping needs no post-quantum keys"
+            reason = "its successor is a far larger C build; a ping needs no post-quantum keys"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
