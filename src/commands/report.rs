@@ -12,7 +12,7 @@ use crate::audit::{Audit, DAY, Seconds, State, Window};
 use crate::exit::Exit;
 use crate::job::JobName;
 use crate::ledger::record::Plan;
-use crate::ledger::{Depth, Month};
+use crate::ledger::{Depth, Month, Store};
 use crate::report::page::{Digest, Page, Story};
 use crate::report::terminal::say;
 use crate::when::{self, When};
@@ -51,7 +51,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
 
     let mut page = Page::new(args.overview_period(&survey)?, survey.now);
     let mut exit = Exit::Healthy;
-    for standing in &standings {
+    for standing in &mut standings {
+        hide_directories(&mut standing.health.reason, &survey);
         let story = args.story(&survey, &standing.job).inspect_err(|error| {
             say(format_args!("{}: {error:#}", standing.job));
             if standing.health.state != State::Broken {
@@ -102,9 +103,18 @@ impl Args {
             let reach = oldest.map(|run| survey.now.duration_since(run.start.at).as_secs() + DAY);
             bounds.span = Some(reach.unwrap_or(0).clamp(USUAL_SPAN, LONGEST_SPAN));
         }
-        let audited = audited(&subject, &Plan::default(), bounds)?;
+        let mut audited = audited(&subject, &Plan::default(), bounds)?;
+        for text in audited.problems.iter_mut().chain(&mut audited.findings) {
+            hide_directories(text, survey);
+        }
         Ok(Story { digest: digest(&subject, &audited.audit)?, audited })
     }
+}
+
+/// A sentence may suggest a command, whose `--dir` is a path on this machine.
+fn hide_directories(text: &mut String, survey: &Survey) {
+    let options: String = survey.ledger.stores().iter().map(Store::as_option).collect();
+    *text = text.replace(&options, "");
 }
 
 /// Reads the period's runs in full, which the audit had no need to.
@@ -117,7 +127,7 @@ fn digest(subject: &Subject, audit: &Audit) -> Result<Digest> {
     let scans = parallel::map(&months, |(_, chains)| {
         history.scan(chains, Depth::Full, *now, |run| {
             let is_accepted = timeline.accepted.contains_key(&run.start.run);
-            digest.lock().unwrap_or_else(PoisonError::into_inner).add(&run, is_accepted);
+            parallel::lock(&digest).add(&run, is_accepted);
         })
     });
     scans.into_iter().collect::<Result<()>>()?;

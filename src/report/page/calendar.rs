@@ -10,7 +10,6 @@ use maud::{Markup, html};
 use super::axes::monday_of;
 use super::{icon, moment};
 use crate::audit::{Audit, Seconds, SlotState, Window, instant};
-use crate::ledger::record::Verdict;
 use crate::units::count;
 
 const MIXED: &str = "A cell shows its worst slot; pale means fewer than half.";
@@ -25,16 +24,8 @@ const MOST_HEADINGS: usize = 5;
 /// The slots, or the runs of a job that has none.
 fn events(audit: &Audit) -> impl Iterator<Item = (Seconds, SlotState)> {
     let runs = audit.slots.is_empty().then(|| audit.runs_in_window()).into_iter().flatten();
-    let state = |verdict| match verdict {
-        Verdict::Ok | Verdict::Ran => SlotState::Ok,
-        Verdict::Running => SlotState::Running,
-        Verdict::Skipped => SlotState::Skipped,
-        Verdict::Wrong => SlotState::Wrong,
-        Verdict::Lost => SlotState::Lost,
-        _ => SlotState::Failed,
-    };
     let slots = audit.slots.iter().map(|slot| (slot.at, slot.state));
-    slots.chain(runs.map(move |run| (run.at, state(run.verdict))))
+    slots.chain(runs.map(|run| (run.at, SlotState::of(run.verdict))))
 }
 
 /// For each state, worst first: how often it came, and when it last did.

@@ -68,6 +68,15 @@ fn it_holds_nothing_private_and_requests_nothing() {
 }
 
 #[test]
+fn a_suggested_command_names_no_directory() {
+    let sandbox = Sandbox::new();
+    import(&sandbox, 30, SignedDuration::from_hours(1), |_| r#""verdict":"ok""#.into());
+    for later in ["2027-01-10T00:00:00Z", "2029-01-01T00:00:00Z"] {
+        sandbox.run_at(later, "report -o -").exits(0).says("overdue").never_says("--dir");
+    }
+}
+
+#[test]
 fn names_and_notes_stay_text() {
     let sandbox = Sandbox::new();
     sandbox
