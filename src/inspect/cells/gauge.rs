@@ -5,7 +5,8 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Cell, Decimal, Parsed, date, is_blank, is_missing_number, number};
+use super::memo::{Key, Memo};
+use super::{Cell, Decimal, Parsed, SAMPLE_ROWS, date, is_blank, is_missing_number, number};
 use crate::inspect::observation::Reading;
 use crate::inspect::text;
 
@@ -118,6 +119,7 @@ pub struct Gauge {
     /// Which way is right, once that is known.
     way: Option<usize>,
     usual: Decimal,
+    dates: Memo,
 }
 
 impl Gauge {
@@ -149,7 +151,8 @@ impl Gauge {
             unreadable: Misses::default(),
             outside: Vec::new(),
         };
-        Gauge { column: name.into(), scale: scale.clone(), tally, rival: None, way, usual }
+        let (column, scale) = (name.into(), scale.clone());
+        Gauge { column, scale, tally, rival: None, way, usual, dates: Memo::default() }
     }
 
     #[inline(always)]
@@ -157,7 +160,10 @@ impl Gauge {
         let usual = match (&self.scale, *cell) {
             (Scale::Number, Cell::Text(text)) => number::plain(text, self.way),
             (Scale::Number, Cell::Number(number)) => Some(number).filter(|it| it.is_finite()),
-            (Scale::Time(zone), Cell::Text(text)) => date::iso(text, zone),
+            (Scale::Time(zone), Cell::Text(text)) => match Key::of(text) {
+                Some(key) => self.dates.get(key),
+                None => date::iso(text, zone),
+            },
             _ => None,
         };
         match usual {
@@ -168,10 +174,18 @@ impl Gauge {
 
     #[inline(never)]
     fn see_unusual(&mut self, row: u64, cell: &Cell) {
-        match self.parse(cell) {
-            Some(Parsed::Plain(value)) => self.see_either(row, cell, [Some(value); 2]),
-            Some(Parsed::Either(values)) => self.see_either(row, cell, values),
-            None => self.see_blanks(row..row + 1),
+        let values = match self.parse(cell) {
+            Some(Parsed::Plain(value)) => [Some(value); 2],
+            Some(Parsed::Either(values)) => values,
+            None => return self.see_blanks(row..row + 1),
+        };
+        self.see_either(row, cell, values);
+        if let (Scale::Time(_), Cell::Text(text)) = (&self.scale, cell)
+            && row > SAMPLE_ROWS
+            && self.rival.is_none()
+            && let Some((key, value)) = Key::of(text).zip(values[self.way.unwrap_or(0)])
+        {
+            self.dates.put(key, value);
         }
     }
 
@@ -184,6 +198,7 @@ impl Gauge {
 
     /// With nothing against it, the decimal mark that is usual in such a file is taken as one.
     pub(super) fn finish(&mut self) {
+        self.dates = Memo::default();
         let is_usual = |rival: &(Tally, String)| rival.1.contains(self.usual.mark());
         if self.scale == Scale::Number && self.rival.as_deref().is_some_and(is_usual) {
             self.settle(self.usual as usize);

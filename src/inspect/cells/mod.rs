@@ -2,6 +2,7 @@
 
 mod date;
 mod gauge;
+mod memo;
 mod number;
 
 pub use date::DateOrder;
@@ -27,16 +28,11 @@ impl Cell<'_> {
     pub const NULL: Cell<'static> = Cell::Text(b"");
 
     /// Whether it is other than what a failed lookup leaves: blank, zero, NaN or the epoch.
+    #[inline(always)]
     pub fn is_real(&self) -> bool {
         match *self {
-            Cell::Text(b"" | b"0") => false,
-            Cell::Text(text) => {
-                let text = text.trim_ascii();
-                !is_blank(text)
-                    && !is_missing_number(text)
-                    && !is_zero(text)
-                    && !date::is_epoch(text)
-            }
+            Cell::Text(b"" | b"0" | b"0.0" | b"null") => false,
+            Cell::Text(text) => is_real_text(text.trim_ascii()),
             Cell::Number(number) => number != 0.0 && !number.is_nan(),
             Cell::Instant(seconds) | Cell::WallClock(seconds) => {
                 !(-date::DAY / 2.0..date::DAY).contains(&seconds)
@@ -63,6 +59,10 @@ pub fn number_readings(text: &str) -> [Option<f64>; 2] {
 /// Text that is plainly a value, and so no column's name.
 pub fn is_number_or_date(text: &[u8]) -> bool {
     text.iter().any(u8::is_ascii_digit) && (is_number(text) || date::is_date(text))
+}
+
+fn is_real_text(text: &[u8]) -> bool {
+    !is_blank(text) && !is_missing_number(text) && !is_zero(text) && !date::is_epoch(text)
 }
 
 /// How databases and data frames write a null.

@@ -131,6 +131,7 @@ impl<'a> Fields<'a> {
     fn see_token(&mut self, field: usize, token: &[u8]) {
         match token {
             [b'"', ..] => self.see(field, Cell::Text(&unescape(token))),
+            [b'n' | b't' | b'f', ..] => self.see(field, Cell::Text(token)),
             _ => self.see(field, fast_float2::parse(token).map_or(Cell::Text(token), Cell::Number)),
         }
     }
@@ -146,6 +147,7 @@ impl<'a> Fields<'a> {
         field.scan.see(self.row, cell);
     }
 
+    #[inline]
     pub fn see_object(&mut self, field: usize) {
         if field != ROOT && self.all[field].scan.wants(self.row) {
             self.all[field].scan.see(self.row, Cell::Text(b"{...}"));

@@ -147,7 +147,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads one member of an object or more, and gives the last. Records mostly repeat their keys
-    /// in order, so this runs on while each key is the likely one and its value is a scalar in view.
+    /// in order, so this runs on while each key is the likely one and values are scalars in view.
     #[inline(always)]
     fn members(
         &mut self,
@@ -162,32 +162,33 @@ impl Parser<'_, '_> {
         while let Some((member, lines_before)) = next {
             let (field, key) = self.fields.likely(parent, last);
             let Some(value) = key.strip(member) else { break };
-            let Ok(length) = tokens::scalar_length(value, false) else { break };
             self.fields.arrive(field);
+            let Ok(length) = tokens::scalar_length(value, false) else {
+                self.tokens.pass(view.len() - value.len(), lines + lines_before);
+                return self.value(field, depth).map(|()| field);
+            };
             self.fields.offer(field, &value[..length]);
             (last, rest, lines) = (Some(field), &value[length..], lines + lines_before);
             next = tokens::strip_comma(rest);
         }
         let length = view.len() - rest.len();
         self.tokens.pass(length, lines);
-        last.filter(|_| length > 0).map_or_else(|| self.member(parent, previous, depth), Ok)
+        match last {
+            Some(field) if length > 0 => Ok(field),
+            _ => self.unlikely_member(parent, previous, depth),
+        }
     }
 
-    fn member(
+    fn unlikely_member(
         &mut self,
         parent: usize,
         previous: Option<usize>,
         depth: usize,
     ) -> Result<usize, Stop> {
-        let (mut field, key) = self.fields.likely(parent, previous);
-        let view = self.tokens.rest();
-        if let Some(value) = key.strip(view) {
-            self.tokens.pass(view.len() - value.len(), 0);
-        } else {
-            self.tokens.scalar(|key| field = self.fields.look_up(parent, previous, key))?;
-            self.tokens.expect(b':')?;
-            self.tokens.skip();
-        }
+        let mut field = ROOT;
+        self.tokens.scalar(|key| field = self.fields.look_up(parent, previous, key))?;
+        self.tokens.expect(b':')?;
+        self.tokens.skip();
         self.fields.arrive(field);
         self.value(field, depth).map(|()| field)
     }

@@ -43,6 +43,10 @@ impl<'a, 'b> Tokens<'a, 'b> {
                 self.skip();
                 Ok(byte)
             }
+            [b'\n', byte @ b'!'..=u8::MAX, ..] => {
+                self.pass(1, 1);
+                Ok(byte)
+            }
             _ => self.peek_past_space(),
         }
     }
@@ -75,6 +79,7 @@ impl<'a, 'b> Tokens<'a, 'b> {
     }
 
     /// Hands over the string, number or word that is next.
+    #[inline(always)]
     pub fn scalar(&mut self, take: impl FnOnce(&[u8])) -> Result<(), Stop> {
         loop {
             match scalar_length(self.rest(), self.input.reaches_end()) {
@@ -193,6 +198,9 @@ fn literal_length(text: &[u8], reaches_end: bool) -> Result<usize, Stop> {
     let start = match text {
         [b'0'..=b'9', ..] => 0,
         [b'-', b'0'..=b'9', ..] => 1,
+        [b'n', b'u', b'l', b'l', ..] | [b't', b'r', b'u', b'e', ..] => return Ok(4),
+        [b'f', b'a', b'l', b's', b'e', ..] => return Ok(5),
+        [b'{' | b'[', ..] => return Err(Stop::Unexpected),
         _ => return word_length(text),
     };
     let mut length = digits_from(text, start)?;
@@ -223,7 +231,7 @@ fn digits_from(text: &[u8], start: usize) -> Result<usize, Stop> {
     }
 }
 
-#[inline]
+#[cold]
 fn word_length(text: &[u8]) -> Result<usize, Stop> {
     match WORDS.iter().find(|word| text.starts_with(word)) {
         Some(word) => Ok(word.len()),

@@ -91,3 +91,18 @@ fn a_number_is_exact_in_any_spelling() {
         check("a.csv", table, "--expect 'n > -9'").exits(1).says("not a number");
     }
 }
+
+#[test]
+fn repeated_dates_are_each_read_rightly() {
+    let first = jiff::civil::date(2020, 1, 1);
+    for spelling in ["%F", "%d.%m.%Y", "%-m/%-d/%Y", "%d-%b-%Y"] {
+        let days = first.series(jiff::Span::new().days(1)).take(3000);
+        let rows: String = days.map(|day| format!("1,{}\n", day.strftime(spelling))).collect();
+        let options =
+            "--tz Europe/Berlin --expect 'day >= 2025-01-01' --expect 'day != 2027-03-04'";
+        check("a.csv", format!("id,day\n{}", rows.repeat(3)), options)
+            .exits(1)
+            .says("fails for 5,481 of 9,000 values")
+            .says("fails for 3 of 9,000 values");
+    }
+}
