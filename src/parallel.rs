@@ -8,10 +8,18 @@ const MOST_THREADS: usize = 8;
 
 /// Calls `work` with each item, in no certain order.
 pub fn for_each<T: Send>(items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) + Sync) {
+    for_each_on(MOST_THREADS, items, work)
+}
+
+pub fn for_each_on<T: Send>(
+    most_threads: usize,
+    items: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(T) + Sync,
+) {
     let threads = match items.len() {
         0 | 1 => 1,
         count => {
-            thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(count)
+            thread::available_parallelism().map_or(1, usize::from).min(most_threads).min(count)
         }
     };
     let items = Mutex::new(items);

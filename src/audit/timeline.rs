@@ -75,8 +75,12 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    pub fn of(notes: Vec<(&str, Noted)>) -> Timeline {
+        Timeline::narrowed(notes, |_| true)
+    }
+
     /// `includes` says whose schedules count. Notes that name their target count from any origin.
-    pub fn of(notes: Vec<(&str, Noted)>, includes: impl Fn(&str) -> bool) -> Timeline {
+    pub fn narrowed(notes: Vec<(&str, Noted)>, includes: impl Fn(&str) -> bool) -> Timeline {
         let mut timeline = Timeline::default();
         for (origin, noted) in notes {
             let is_own_plan = matches!(

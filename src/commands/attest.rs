@@ -43,12 +43,11 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let (ledger, now) = (Ledger::open(&global.dir)?, when::now());
     let (history, id) = ledger.find_run(&args.run, now)?;
     let run = history.run(id, now)?.context("the run has just been pruned")?;
-    let accepted = Timeline::of(history.notes()?, |_| true).accepted.get(&id).copied();
+    let accepted = Timeline::of(history.notes()?).accepted.get(&id).copied();
     let (listed, short) = (Listed { job: &history.job, run, accepted }, id.short());
     let verification = ledger.verify(Some(std::slice::from_ref(&history.job)), &[])?;
     let damage = verification.damage_in(&history.job, &listed.run.chain.origin);
-    let objection = damage
-        .map(|damage| format!("rests on a damaged chain: {}", super::verify::describe(damage)));
+    let objection = damage.map(|damage| format!("rests on a damaged chain: {damage}"));
     let objection = objection
         .or((!listed.is_accepted())
             .then(|| format!("is {}, and wasn't accepted", listed.run.verdict)));

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::CommandFactory;
 
+use super::survey::is_retired;
 use super::{Cli, Global};
 use crate::exit::Exit;
 use crate::job::Config;
+use crate::ledger::{Ledger, Store};
 use crate::report::terminal::{self, json_line};
 use crate::scheduler::{Diagnosis, Doctor, Host, Survey, write_entries, write_findings};
 use crate::when;
@@ -30,7 +32,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let config = Config::load(global.config.as_deref())?;
-    let diagnoses = examine(&Host::current(), &config, &args.files)?;
+    let diagnoses = examine(&Host::current(), &config, global, &args.files)?;
     let mut out = terminal::stdout();
     if args.json {
         diagnoses.iter().try_for_each(|diagnosis| json_line(&mut out, diagnosis))?;
@@ -44,12 +46,24 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     Ok(Exit::from_health(diagnoses.iter().all(Diagnosis::is_healthy)))
 }
 
-pub fn examine(host: &Host, config: &Config, files: &[PathBuf]) -> Result<Vec<Diagnosis>> {
+pub fn examine(
+    host: &Host,
+    config: &Config,
+    global: &Global,
+    files: &[PathBuf],
+) -> Result<Vec<Diagnosis>> {
     let survey = match files {
         [] => {
             Survey::of_machine(host).with_repository(&std::env::current_dir().unwrap_or_default())
         }
         _ => Survey::of_paths(host, files)?,
     };
-    Ok(Doctor { host, config, grammar: Cli::command(), now: when::now() }.examine(&survey))
+    // A ledger that can't be read excuses no job, and the schedulers can still be examined.
+    let was_retired = |name| is_retired(&Ledger::open(&global.dir)?.job(name)?);
+    let retired =
+        config.jobs.keys().filter(|name| was_retired(name).unwrap_or(false)).cloned().collect();
+    let dir_option = Store::locate(&global.dir).map(|it| it.as_option()).unwrap_or_default();
+    let storage_options = dir_option + &global.config_option()?;
+    let (grammar, now) = (Cli::command(), when::now());
+    Ok(Doctor { host, config, grammar, now, retired, storage_options }.examine(&survey))
 }

@@ -67,7 +67,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     import.runs.dedup_by(|a, b| a.github.zip(b.github).is_some_and(|(a, b)| a.id == b.id));
 
     let history = Ledger::of(&store).job(&args.job)?;
-    let pruned_before = Timeline::of(history.notes()?, |_| true).pruned_before;
+    let pruned_before = Timeline::of(history.notes()?).pruned_before;
     let mut writer = store.writer(&args.job)?.apart("import");
     let pruned = import.runs.partition_point(|run| pruned_before.is_some_and(|it| run.at < it));
     let mut added = 0;

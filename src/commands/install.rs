@@ -62,7 +62,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     }
     let activated =
         order.activate(&host, changed).inspect_err(|error| say(format_args!("{error:#}")));
-    let mut diagnoses = doctor::examine(&host, &config, &[])?;
+    let mut diagnoses = doctor::examine(&host, &config, global, &[])?;
     diagnoses.retain(|diagnosis| diagnosis.jobs.contains(name));
     write_findings(&mut out, &diagnoses, true)?;
     out.flush()?;

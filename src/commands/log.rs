@@ -33,10 +33,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         None => ledger.jobs()?,
     };
     ensure!(!histories.is_empty(), "no run is recorded in {}", ledger.place());
-    let timelines = histories
-        .iter()
-        .map(|it| Ok(Timeline::of(it.notes()?, |_| true)))
-        .collect::<Result<Vec<_>>>()?;
+    let timelines =
+        histories.iter().map(|it| Ok(Timeline::of(it.notes()?))).collect::<Result<Vec<_>>>()?;
     let mut out = terminal::stdout();
     let mut table = Listed::log_table();
     let mut print = |mut runs: Vec<(usize, Run)>, last: usize| -> Result<()> {

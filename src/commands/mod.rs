@@ -33,7 +33,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::exit::Exit;
 use crate::job::{Job, JobName, Options};
@@ -103,6 +104,15 @@ pub struct Global {
         value_name = "FILE"
     )]
     pub config: Option<PathBuf>,
+}
+
+impl Global {
+    /// What a suggested command needs in order to find the config file from any shell.
+    fn config_option(&self) -> io::Result<String> {
+        let Some(path) = &self.config else { return Ok(String::new()) };
+        let path = std::path::absolute(path)?;
+        Ok(format!(" --config {}", shell_words::quote(&path.to_string_lossy())))
+    }
 }
 
 /// Which part of a merged ledger to read.
@@ -185,8 +195,30 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
     })
 }
 
+/// An option of a run before a subcommand would be ignored.
+fn parse_strictly(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    let mut grammar = Cli::command();
+    let matches = grammar.try_get_matches_from_mut(arguments)?;
+    let is_given = |option: &&clap::Arg| {
+        !option.is_global_set()
+            && matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    let stray = grammar
+        .get_arguments()
+        .filter(|it| it.get_long().is_some_and(|name| !matches!(name, "help" | "version")))
+        .find(is_given);
+    if let Some((option, name)) = stray.and_then(clap::Arg::get_long).zip(matches.subcommand_name())
+    {
+        let complaint = format!(
+            "--{option} can't come before a subcommand; to run a program named {name}, put -- before it"
+        );
+        return Err(grammar.error(ErrorKind::ArgumentConflict, complaint));
+    }
+    Cli::from_arg_matches(&matches)
+}
+
 fn parse(arguments: &[OsString]) -> Result<Cli, Exit> {
-    Cli::try_parse_from(arguments).map_err(|error| {
+    parse_strictly(arguments).map_err(|error| {
         let _ = error.print();
         let lenient = Cli::command().ignore_errors(true).try_get_matches_from(arguments);
         let is_run =
@@ -212,10 +244,6 @@ fn dispatch(Cli { options, global, command }: Cli, arguments: &[OsString]) -> Re
     let Some(command) = command else {
         return wrap::run(&Job::resolve(options)?, &global, invocation::to_keep(arguments));
     };
-    anyhow::ensure!(
-        format!("{options:?}") == format!("{:?}", Options::default()),
-        "the options of a run can't come before a subcommand; to run a program of that name, put -- before it"
-    );
     // clap would keep only those after it.
     let dirs_given = arguments
         .iter()

@@ -5,6 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
+use serde_json::json;
+
 use super::Global;
 use crate::exit::Exit;
 use crate::ledger::note::Note;
@@ -65,7 +67,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
             size(bytes)
         );
         let names: Vec<_> = chains.iter().map(ChainFile::name).collect();
-        answer(&text, args.json.then(|| serde_json::json!({ "job": history.job, "files": names, "bytes": bytes, "dry_run": args.dry_run })))?;
+        let json =
+            json!({ "job": history.job, "files": names, "bytes": bytes, "dry_run": args.dry_run });
+        answer(&text, args.json.then_some(json))?;
         has_pruned = true;
     }
     if !has_pruned && !args.json {

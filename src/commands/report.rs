@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use super::audit::audited;
 use super::publish::publish;
+use super::survey::audited;
 use super::survey::{Bounds, Subject, Survey};
 use super::{Global, Selection};
 use crate::audit::{Audit, DAY, Seconds, State, Window};
@@ -84,13 +84,8 @@ impl Args {
     }
 
     fn bounds(&self, zone: &TimeZone, survey: &Survey) -> Result<Bounds> {
-        let from = self.from.map(|from| from.start(zone, survey.now)).transpose()?;
-        let to = self.to.map(|to| to.end(zone, survey.now)).transpose()?;
-        ensure!(
-            from.is_none_or(|from| from < to.map_or(survey.now, |to| to.min(survey.now))),
-            "--from must come before --to, and before now"
-        );
-        Ok(Bounds { from, to, span: Some(USUAL_SPAN) })
+        let asked = Bounds::asked(self.from, self.to, zone, survey.now)?;
+        Ok(Bounds { span: Some(USUAL_SPAN), ..asked })
     }
 
     fn story(&self, survey: &Survey, name: &JobName) -> Result<Story> {

@@ -8,7 +8,8 @@ use crate::audit::Timeline;
 use crate::exit::Exit;
 use crate::ledger::record::Verdict;
 use crate::ledger::{Depth, History, Ledger, Month, Run, RunId};
-use crate::report::runs::{Explanation, Listed, RunJson};
+use crate::report::explanation::Explanation;
+use crate::report::runs::{Listed, RunJson};
 use crate::report::terminal::{self, json_line};
 use crate::when;
 
@@ -26,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let (ledger, now, zone) = (Ledger::open(&global.dir)?, when::now(), when::machine_zone());
     let (history, id) = ledger.find_run(&args.run, now)?;
-    let timeline = Timeline::of(history.notes()?, |_| true);
+    let timeline = Timeline::of(history.notes()?);
     let list = |id| -> Result<Listed> {
         let run = history.run(id, now)?.context("the run has just been pruned")?;
         Ok(Listed { job: &history.job, run, accepted: timeline.accepted.get(&id).copied() })

@@ -6,7 +6,7 @@ use std::fs::Metadata;
 use std::io::{self, IsTerminal, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::file::{observe_file, observe_stream};
 use super::find::Finder;
 use super::observation::{Columns, Observation, Reading};
+use crate::parallel;
 
 /// Each may hold a few blocks, a long record and a compressor's window.
 const MOST_READERS: usize = 4;
@@ -164,18 +165,10 @@ fn until_next_tick(file: &Metadata, now: SystemTime) -> Duration {
 }
 
 fn read_all(files: &mut [Observation], reading: &Reading, progress: Option<&ProgressBar>) {
-    let readers = match files.len() {
-        0 | 1 => 1,
-        count => {
-            thread::available_parallelism().map_or(1, usize::from).min(MOST_READERS).min(count)
-        }
-    };
     let batch = (files.len() / 256).clamp(1, 64);
-    let batches = Mutex::new(files.chunks_mut(batch));
-    let next_batch = || batches.lock().ok()?.next();
-    let work = || {
+    parallel::for_each_on(MOST_READERS, files.chunks_mut(batch), |batch| {
         let mut last_columns = Columns::default();
-        for file in std::iter::from_fn(next_batch).flatten() {
+        for file in batch {
             let mut seen = observe_file(&file.path, reading, progress);
             match &mut seen.table {
                 Some(table) if table.columns == last_columns => {
@@ -187,13 +180,6 @@ fn read_all(files: &mut [Observation], reading: &Reading, progress: Option<&Prog
             let path = std::mem::take(&mut file.path);
             *file = Observation { path, grew: file.grew, in_directory: file.in_directory, ..seen };
         }
-    };
-    thread::scope(|scope| {
-        for _ in 1..readers {
-            // Without the thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
     });
 }
 

@@ -24,8 +24,7 @@ fn newline(head: &[u8]) -> u8 {
 
 /// UTF-8, else Latin-1.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes)
-        .map_or_else(|_| bytes.iter().copied().map(char::from).collect(), Cow::from)
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from)
 }
 
 /// The start of the first line, to show in a message.

@@ -18,6 +18,7 @@ mod scan;
 mod store;
 mod summary;
 pub mod verify;
+mod walk;
 
 pub use append::{Writer, head_of};
 pub use chain::ChainFile;

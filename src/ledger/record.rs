@@ -150,6 +150,11 @@ impl Record for Finish {
 }
 
 impl Finish {
+    /// The names of the checks that failed.
+    pub fn failures(&self) -> impl Iterator<Item = &str> {
+        self.checks.iter().filter(|check| check.result == Outcome::Fail).map(|check| &*check.name)
+    }
+
     pub fn new(run: RunId, at: Timestamp, verdict: Verdict) -> Finish {
         Finish {
             run,

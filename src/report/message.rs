@@ -7,7 +7,8 @@ use nix::sys::signal::Signal;
 
 use crate::exit::Exit;
 use crate::job::JobName;
-use crate::judge::{Check, CheckName, Outcome};
+use crate::judge::learned::Acceptance;
+use crate::judge::{Check, Outcome};
 use crate::ledger::ChainHead;
 use crate::ledger::record::{Finish, Verdict};
 use crate::supervise::{Ending, Stopped, StreamReport};
@@ -94,21 +95,15 @@ pub fn about(output: Option<&str>, detail: &str) -> String {
 
 /// `accept`, where that would turn the next such run green.
 pub fn advice(finish: &Finish, dir_option: &str) -> Option<String> {
-    use CheckName::*;
-    let failed = || finish.checks.iter().filter(|check| check.result == Outcome::Fail);
-    let only = |names: &[CheckName]| {
-        failed().all(|check| names.iter().any(|it| it.to_string() == check.name))
-    };
+    let cures = |how: Acceptance| finish.failures().all(|check| how.teaches(check));
     let samples = &finish.lesson.as_ref().filter(|_| finish.verdict == Verdict::Wrong)?.samples;
-    let is_new_time = samples.iter().any(|it| {
-        it.unprecedented
-            && it.limit.is_some_and(|limit| it.judged().0 < limit.max(f64::MIN_POSITIVE))
-    });
+    let is_new_time =
+        samples.iter().any(|it| it.unprecedented && (it.is_low() || it.judged().0 == 0.0));
     let accept = format!("runwatch accept {}", finish.run.short());
-    if is_new_time && only(&[Baseline, Nonempty]) {
+    if is_new_time && cures(Acceptance::Like) {
         Some(format!("if this is normal for this weekday and hour: {accept} --like{dir_option}"))
     } else {
-        only(&[Baseline, Columns, Values, Changed])
+        cures(Acceptance::Lasting)
             .then(|| format!("if this is the new normal: {accept}{dir_option}"))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod audit_json;
+pub mod explanation;
 pub mod grid;
 pub mod message;
 pub mod page;

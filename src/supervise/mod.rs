@@ -7,11 +7,13 @@ mod signals;
 mod streams;
 #[allow(unsafe_code)]
 mod sys;
+mod tap;
 mod tree;
 
 pub use capture::{Capture, scratch_file};
 pub use job::{Ended, Ending, Limit};
 pub use launch::{LaunchError, shell};
 pub use signals::{Stopped, Supervisor};
-pub use streams::{Handling, Stream, StreamReport, Streams, Tap};
+pub use streams::{Handling, Stream, StreamReport, Streams};
 pub use sys::{Usage, die_by, use_built_in_resolver};
+pub use tap::Tap;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -91,7 +91,7 @@ impl Supervisor {
         work: impl FnMut() -> T + Send + 'static,
     ) -> Result<T, Stopped> {
         let work = Arc::new(Mutex::new(work));
-        let call = move || work.lock().unwrap_or_else(PoisonError::into_inner)();
+        let call = move || crate::parallel::lock(&work)();
         match Task::spawn(call.clone()) {
             Ok(task) => self.wait_for(&task, None).map(|_| task.result()),
             // At the limit of processes or descriptors, the work still gets done.

@@ -1,25 +1,22 @@
 //! Standing between a job and its standard output and error, when an option needs to see them.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use memchr::memmem::Finder;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-
-use super::signals::{Task, readable};
+use super::signals::Task;
+use super::tap::{Patient, Tap};
 use super::{Capture, Stopped, Supervisor};
+use crate::parallel::lock;
 
-/// How long after the job's end a process that it left behind may keep a stream open.
-const LINGER: Duration = Duration::from_secs(1);
 /// How long a reader that has stalled may hold up a run that timed out or was told to stop.
 const URGENT_DRAIN: Duration = Duration::from_secs(2);
-const PIPE_BYTES: usize = 1 << 20;
+pub(super) const PIPE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stream {
@@ -45,29 +42,6 @@ impl Stream {
             Stream::Stdout => io::stdout().as_fd().try_clone_to_owned().map(File::from),
             Stream::Stderr => io::stderr().as_fd().try_clone_to_owned().map(File::from),
         }
-    }
-}
-
-/// Waits out a descriptor that someone else has made non-blocking.
-struct Patient(File);
-
-impl Write for Patient {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        loop {
-            match self.0.write(bytes) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    let _ = poll(
-                        &mut [PollFd::new(self.0.as_fd(), PollFlags::POLLOUT)],
-                        PollTimeout::NONE,
-                    );
-                }
-                written => return written,
-            }
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -137,11 +111,7 @@ impl StreamReport {
     }
 }
 
-type SharedReport = Arc<Mutex<StreamReport>>;
-
-fn lock(report: &SharedReport) -> MutexGuard<'_, StreamReport> {
-    report.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub(super) type SharedReport = Arc<Mutex<StreamReport>>;
 
 /// The pipes of one command, and the threads that empty them.
 pub(super) struct Plumbing<T> {
@@ -186,15 +156,7 @@ impl<T: Send + 'static> Plumbing<T> {
             (handling != Handling::Pass).then(|| Capture::create(&streams.folder).ok()).flatten();
         let held = handling == Handling::Hold && kept.is_some();
         let report = Arc::new(Mutex::new(StreamReport { kept, held, ..StreamReport::new(stream) }));
-        let mut tap = Tap {
-            pipe: Some(pipe),
-            job_ended,
-            phase: Phase::Flowing,
-            onward: Patient(stream.file()?),
-            needles: streams.needles.iter().map(|it| Finder::new(it).into_owned()).collect(),
-            seam: Vec::new(),
-            report: report.clone(),
-        };
+        let mut tap = Tap::new(pipe, job_ended, stream.file()?, &streams.needles, report.clone());
         let task = Task::spawn(move || {
             let read = reader.map(|reader| reader(&mut tap));
             let mut buffer = vec![0; 128 << 10];
@@ -248,109 +210,4 @@ impl<T: Send + 'static> Plumbing<T> {
 fn go_to_one_file() -> io::Result<bool> {
     let identity = |stream: Stream| stream.file()?.metadata().map(|it| (it.dev(), it.ino()));
     Ok(identity(Stream::Stdout)? == identity(Stream::Stderr)?)
-}
-
-enum Phase {
-    Flowing,
-    Lingering {
-        until: Instant,
-    },
-    /// Only what the pipe already holds is still taken.
-    Emptying {
-        budget: usize,
-    },
-}
-
-/// Reads a job's stream, and passes on, keeps and searches each byte that it reads.
-pub struct Tap {
-    pipe: Option<PipeReader>,
-    job_ended: PipeReader,
-    phase: Phase,
-    onward: Patient,
-    needles: Vec<Finder<'static>>,
-    /// The last bytes read, in which a needle may begin.
-    seam: Vec<u8>,
-    report: SharedReport,
-}
-
-impl Read for Tap {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.take_from_pipe(buffer)?;
-        self.search(&buffer[..length]);
-        self.deliver(&buffer[..length]);
-        Ok(length)
-    }
-}
-
-impl Tap {
-    fn take_from_pipe(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(pipe) = &mut self.pipe {
-            let is_ready = match self.phase {
-                Phase::Flowing => {
-                    let [is_ready, has_ended] =
-                        readable([pipe.as_fd(), self.job_ended.as_fd()], None);
-                    if has_ended {
-                        self.phase = Phase::Lingering { until: Instant::now() + LINGER };
-                    }
-                    is_ready
-                }
-                Phase::Lingering { until } => {
-                    if Instant::now() >= until {
-                        self.phase = Phase::Emptying { budget: PIPE_BYTES + 1 };
-                    }
-                    readable([pipe.as_fd()], Some(until))[0]
-                }
-                Phase::Emptying { budget } => {
-                    if budget == 0 || !readable([pipe.as_fd()], Some(Instant::now()))[0] {
-                        lock(&self.report).left_open = true;
-                        self.pipe = None;
-                        break;
-                    }
-                    true
-                }
-            };
-            if is_ready {
-                let length = pipe.read(buffer)?;
-                if let Phase::Emptying { budget } = &mut self.phase {
-                    *budget = budget.saturating_sub(length);
-                }
-                return Ok(length);
-            }
-        }
-        Ok(0)
-    }
-
-    fn search(&mut self, bytes: &[u8]) {
-        let Some(overlap) = self.needles.iter().map(|it| it.needle().len()).max() else { return };
-        self.seam.extend_from_slice(bytes);
-        let mut report = lock(&self.report);
-        for (index, needle) in self.needles.iter().enumerate() {
-            if !report.found.contains(&index) && needle.find(&self.seam).is_some() {
-                report.found.push(index);
-            }
-        }
-        self.seam.drain(..self.seam.len().saturating_sub(overlap));
-    }
-
-    fn deliver(&mut self, bytes: &[u8]) {
-        let mut report = lock(&self.report);
-        report.bytes += bytes.len() as u64;
-        // With the disk full, output that can't be held back is shown rather than lost.
-        let is_kept = report.kept.as_mut().is_some_and(|kept| kept.keep(bytes).is_ok());
-        let released = report.kept.take_if(|_| !is_kept).filter(|_| report.held);
-        report.held &= is_kept;
-        if report.held || report.write_error.is_some() {
-            return;
-        }
-        // A slow reader must not keep the report locked.
-        drop(report);
-        let earlier = released.map_or(Ok(()), |kept| kept.replay(&mut self.onward));
-        if let Err(error) = earlier.and_then(|()| self.onward.write_all(bytes)) {
-            // The job should meet a closed pipe too, so that `yes | head` ends.
-            if error.kind() == ErrorKind::BrokenPipe {
-                self.pipe = None;
-            }
-            lock(&self.report).write_error = Some(error);
-        }
-    }
 }

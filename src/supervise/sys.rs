@@ -4,7 +4,6 @@ use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
-use nix::errno::Errno;
 use nix::libc::{self, c_int};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
@@ -51,7 +50,8 @@ pub fn restore_in_child(command: &mut Command, inherited: Inherited) {
         #[cfg(target_os = "linux")]
         nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
         if Pid::parent() != parent {
-            return Err(Errno::ESRCH.into());
+            // SAFETY: it is async-signal-safe. An error would have nobody to go to.
+            unsafe { libc::_exit(1) };
         }
         Ok(inherited.mask.thread_set_mask()?)
     };

@@ -8,6 +8,7 @@ mod learning;
 mod ledger;
 mod manual;
 mod monitors;
+mod month;
 mod outputs;
 mod schedulers;
 mod wrapping;

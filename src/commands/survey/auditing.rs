@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Subject;
@@ -14,6 +15,7 @@ use crate::job::Trigger;
 use crate::ledger::record::{Plan, Start};
 use crate::ledger::{Depth, Month, Run};
 use crate::parallel;
+use crate::when::When;
 
 pub const USUAL_SPAN: Seconds = 7 * DAY;
 
@@ -24,6 +26,23 @@ pub struct Bounds {
     pub to: Option<Timestamp>,
     /// With no `from`, how far back to look: seven days unless given.
     pub span: Option<Seconds>,
+}
+
+impl Bounds {
+    pub fn asked(
+        from: Option<When>,
+        to: Option<When>,
+        zone: &TimeZone,
+        now: Timestamp,
+    ) -> Result<Bounds> {
+        let from = from.map(|from| from.start(zone, now)).transpose()?;
+        let to = to.map(|to| to.end(zone, now)).transpose()?;
+        ensure!(
+            from.is_none_or(|from| from < to.map_or(now, |to| to.min(now))),
+            "--from must come before --to, and before now"
+        );
+        Ok(Bounds { from, to, span: None })
+    }
 }
 
 /// What is expected of a job, and since when.

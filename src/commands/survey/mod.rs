@@ -2,13 +2,14 @@
 //! the schedulers' entries.
 
 mod auditing;
+mod conclusions;
 mod diagnosis;
 mod standing;
 mod subject;
 mod suggest;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
@@ -19,7 +20,8 @@ use crate::job::{Config, JobName};
 use crate::ledger::{Ledger, Store};
 use crate::scheduler::{Watched, watched_entries};
 pub use auditing::Bounds;
-pub use subject::Subject;
+pub use conclusions::{audited, concluded};
+pub use subject::{Subject, is_retired};
 
 pub struct Survey {
     pub ledger: Ledger,
@@ -29,8 +31,7 @@ pub struct Survey {
     entries: BTreeMap<JobName, Vec<Watched>>,
     /// And those that write to another.
     pub elsewhere: Vec<Watched>,
-    /// The config file, unless it is the usual one.
-    given_config: Option<PathBuf>,
+    config_option: String,
 }
 
 impl Survey {
@@ -49,8 +50,15 @@ impl Survey {
                 false => elsewhere.push(entry),
             }
         }
-        let given_config = global.config.as_deref().map(std::path::absolute).transpose()?;
-        Ok(Survey { ledger, config, now, entries, elsewhere, given_config })
+
+        Ok(Survey {
+            ledger,
+            config,
+            now,
+            entries,
+            elsewhere,
+            config_option: global.config_option()?,
+        })
     }
 
     /// Of several state directories, the one that has this job.

@@ -43,7 +43,7 @@ impl Survey {
             declared => declared.and_then(|job| job.as_ref().ok()),
         };
         let history = self.ledger.job(name)?;
-        let timeline = Timeline::of(history.notes()?, |origin| history.includes(origin));
+        let timeline = Timeline::narrowed(history.notes()?, |origin| history.includes(origin));
         let since = declared
             .and_then(|job| Some(job.declaration.as_ref()?.since?.start(&job.zone, self.now)))
             .transpose()?;
@@ -148,6 +148,11 @@ impl Subject {
         let change = Change { old: &known.plan.calendars(), new: &plan.calendars(), after, edited };
         Ok(Some(change.time(&starts, self.now)))
     }
+}
+
+pub fn is_retired(history: &History) -> Result<bool> {
+    let periods = retirements(history, &Timeline::of(history.notes()?))?;
+    Ok(periods.iter().any(|period| period.end == Timestamp::MAX))
 }
 
 fn retirements(history: &History, timeline: &Timeline) -> Result<Vec<Range<Timestamp>>> {

@@ -15,16 +15,14 @@ pub struct Suggest {
 
 impl Suggest {
     pub(super) fn new(survey: &Survey, history: &History) -> Suggest {
-        let option = |name: &str, value: Option<&str>| {
-            value.map(|it| format!(" --{name} {}", shell_words::quote(it))).unwrap_or_default()
-        };
-        let config = survey.given_config.as_ref().map(|path| path.to_string_lossy());
+        let origin =
+            survey.ledger.origin().map(|it| format!(" --origin {}", shell_words::quote(it)));
         Suggest {
             job: history.job.quoted(),
             dirs: history.dir_options(),
             dir: survey.store_of(&history.job).as_option(),
-            config: option("config", config.as_deref()),
-            origin: option("origin", survey.ledger.origin()),
+            config: survey.config_option.clone(),
+            origin: origin.unwrap_or_default(),
         }
     }
 

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Environment, Run};
 use crate::inspect::{Observation, Output, Reading, Watch};
+use crate::job::Trigger;
 use crate::judge::learned::{
     Evidence, Moment, Setting, column_names, judge_learned, without_history,
 };
@@ -119,7 +120,9 @@ impl Run<'_> {
             let setting = Setting {
                 moment,
                 has_slot: start.slot.is_some(),
-                by_hand: start.trigger.is_by_hand(),
+                // Over ssh or from a deploy script, a person leaves no sign.
+                by_hand: start.trigger.is_by_hand()
+                    || start.trigger == Trigger::Unknown && start.slot.is_none(),
             };
             judge_learned(&evidence, setting, &recalled.snapshot.memory)
         });

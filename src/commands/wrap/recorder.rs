@@ -126,7 +126,7 @@ impl Recorder {
     /// A note of the run's plan, unless that is in force already.
     fn news_of(&self, plan: &Plan, start: &Start, origin: &str) -> Result<Option<Note>> {
         let (history, by_hand) = (self.history()?, start.trigger.is_by_hand());
-        if !Timeline::of(history.notes()?, |_| true).lacks_declared(origin, plan, by_hand) {
+        if !Timeline::of(history.notes()?).lacks_declared(origin, plan, by_hand) {
             return Ok(None);
         }
         let since = start.slot.unwrap_or(start.at);

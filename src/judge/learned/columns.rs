@@ -22,7 +22,7 @@ const MANY_VALUES: f64 = 20.0;
 const MOST_NAMED: usize = 8;
 
 /// A hash of each column's name, and its flags.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
     ordered: bool,
     list: Vec<(String, u8)>,

@@ -11,6 +11,9 @@ const WEEK_MINUTES: i64 = (7 * 24 - 2) * 60;
 /// For this long after a scheduled run, one by hand may fetch the same data.
 const HEELS_MINUTES: i64 = 12 * 60;
 
+/// After a month with no scheduled run, those by hand are the job's rhythm.
+const ORPHANED_MINUTES: i64 = 32 * 24 * 60;
+
 /// A stretch of runs with the same content.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Stillness {
@@ -81,10 +84,7 @@ impl ContentMemory {
             return check(Outcome::Pass, "changed".into());
         }
         let (repeats, minutes) = (self.repeats + 1, moment.minutes_since(self.since).max(0));
-        let is_too_long = match self.longest.repeats {
-            0 => true,
-            longest => repeats > 2 * longest + 1 && minutes > 2 * self.longest.minutes,
-        };
+        let is_too_long = self.is_too_long(repeats, minutes);
         // Content that has hardly ever changed has no rhythm to break.
         if !is_too_long || self.is_excused || self.changes < RUNS_TO_LEARN - 1 {
             return check(Outcome::Pass, "unchanged, as it has been before".into());
@@ -95,8 +95,13 @@ impl ContentMemory {
         };
         // A first weekend may be a still one, and is given to its end.
         let known_until = if self.repeats == 0 { moment } else { self.last_run };
+        // A poller's first still night is worth one warning, not hundreds.
+        let has_just_warned = (1..HEELS_MINUTES).contains(&moment.minutes_since(self.last_run))
+            && self.is_too_long(self.repeats, self.last_run.minutes_since(self.since));
         let result = if known_until.minutes_since(self.first) >= WEEK_MINUTES {
             Outcome::Fail
+        } else if has_just_warned {
+            Outcome::Learning
         } else {
             Outcome::Warn
         };
@@ -105,6 +110,13 @@ impl ContentMemory {
             _ => format!("{} ago", duration(minutes as f64 * 60.0)),
         };
         check(result, format!("unchanged: the same content as {since}; {before}"))
+    }
+
+    fn is_too_long(&self, repeats: u32, minutes: i64) -> bool {
+        match self.longest.repeats {
+            0 => repeats > 0,
+            longest => repeats > 2 * longest + 1 && minutes > 2 * self.longest.minutes,
+        }
     }
 
     pub fn see_wrong(&mut self, content: &str) {
@@ -123,7 +135,10 @@ impl ContentMemory {
         }
         content.clone_into(&mut self.latest);
         // The scheduled run after this one may well fetch the same.
-        if self.is_encore(lesson) || lesson.by_hand && !self.last_by_hand {
+        let is_between_slots = lesson.by_hand
+            && !self.last_by_hand
+            && lesson.moment.minutes_since(self.last_run) < ORPHANED_MINUTES;
+        if self.is_encore(lesson) || is_between_slots {
             return;
         }
         let follows_trial = self.last_by_hand && !lesson.by_hand;

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lesson::Sample;
+use super::parts::Part;
+
 use super::Moment;
-use super::baseline::Amounts;
+use super::amounts::Amounts;
 
 /// A file that has once shrunk must be appended to this often in a row to count as appended to.
 const APPENDS_AFTER_SHRINKING: u32 = 20;
@@ -28,7 +31,7 @@ pub enum Change {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Growth {
     pub change: Change,
-    /// The rows gained; all of them, in a file that has begun again.
+    /// The rows gained, else the bytes; all of them, in a file that has begun again.
     pub gain: f64,
     /// `baseline` judges the gain, not the total.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -62,31 +65,32 @@ impl GrowthMemory {
     pub fn classify(
         &self,
         moment: Moment,
-        rows: f64,
-        name: String,
+        part: &Part,
+        sample: &Sample,
         was_appended: bool,
         totals: &Amounts,
     ) -> Growth {
+        let (amount, name) = (sample.value, part.dated_name());
         let Some(last) = &self.last else {
-            return Growth { change: Change::First, gain: rows, is_judged: false, name };
+            return Growth { change: Change::First, gain: amount, is_judged: false, name };
         };
-        let is_small = self.gains.highest().is_some_and(|most| rows <= FRESH_START * most);
+        let is_small = self.gains.highest().is_some_and(|most| amount <= FRESH_START * most);
         let is_new_month_to_date = !self.has_shrunk
             && moment.month() != last.moment.month()
             && totals.days_to_build_up().is_some_and(|days| days <= LONGEST_MONTH_DAYS);
-        let change = match rows >= last.rows {
+        // A log is rotated, but a database that is suddenly small has lost its data.
+        let may_rotate = self.is_appended_to() && part.has_rows();
+        let change = match amount >= last.rows {
             _ if self.is_appended_to() && name != last.name => Change::Restarted,
             true if was_appended => Change::Appended,
             true => Change::Rewritten,
-            false if is_small && (self.is_appended_to() || is_new_month_to_date) => {
-                Change::Restarted
-            }
+            false if is_small && (may_rotate || is_new_month_to_date) => Change::Restarted,
             false => Change::Shrank,
         };
-        let gain = if change == Change::Restarted { rows } else { rows - last.rows };
-        let is_judged =
-            change == Change::Restarted || self.is_appended_to() && change != Change::Shrank;
-        Growth { change, gain, is_judged, name }
+        let gain = if change == Change::Restarted { amount } else { amount - last.rows };
+        // A database grows by whole pages, so its gain in bytes says little.
+        let is_steady = sample.unit == "rows" && self.is_appended_to() && change != Change::Shrank;
+        Growth { change, gain, is_judged: is_steady || change == Change::Restarted, name }
     }
 
     /// The metric `added`, which counts from zero in a file of a new name.

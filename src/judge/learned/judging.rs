@@ -127,12 +127,9 @@ impl Judged {
             if let Some(output) =
                 self.may_be_empty.iter().find(|it| Some(*it) == check.output.as_ref())
             {
-                *check = Check::new(
-                    check.name,
-                    Outcome::Pass,
-                    "empty, as accepted for this weekday and hour",
-                )
-                .of(output);
+                *check =
+                    Check::new(check.name, Outcome::Pass, "empty, as accepted for such an hour")
+                        .of(output);
             }
         }
         checks.extend(self.checks);
@@ -148,16 +145,10 @@ impl Judged {
     ) -> Vec<Check> {
         let (moment, mut sample) = (self.lesson.moment, part.sample());
         let known = memory.series(&sample);
-        if sample.unit == "rows" && !self.lesson.is_old {
+        if !self.lesson.is_old {
             let was_appended = part.was_appended(evidence.bytes_written);
-            let growth = known.growth.classify(
-                moment,
-                sample.value,
-                part.dated_name(),
-                was_appended,
-                &known.totals,
-            );
-            if !part.is_whole {
+            let growth = known.growth.classify(moment, part, &sample, was_appended, &known.totals);
+            if sample.unit == "rows" && !part.is_whole {
                 *self.added.get_or_insert(0.0) += known.growth.added(&growth, sample.value);
             }
             sample.growth = Some(growth);
@@ -252,6 +243,9 @@ pub(super) fn learning(name: CheckName, runs: u32) -> Check {
 fn baseline(sample: &mut Sample, moment: Moment, known: &Series) -> Check {
     let amounts = known.amounts(sample);
     let Some(mut limit) = amounts.limit(moment).filter(|_| known.runs >= RUNS_TO_LEARN) else {
+        // A first weekend may come before the fifth run, and bring no rows.
+        sample.unprecedented =
+            sample.unit == "rows" && sample.value == 0.0 && amounts.is_unprecedented(moment);
         return learning(CheckName::Baseline, known.runs.min(RUNS_TO_LEARN - 1));
     };
     // In an outage of a noisy job, a run that scraped past the limit would be learned, and lower it.
@@ -259,6 +253,10 @@ fn baseline(sample: &mut Sample, moment: Moment, known: &Series) -> Check {
         limit.lowest_passing = (2.0 * limit.lowest_passing).min(limit.usual / 2.0);
     }
     let (amount, unit) = sample.judged();
+    let is_silent = amount == 0.0 && amounts.may_be_silent(moment);
+    if is_silent {
+        limit.lowest_passing = 0.0;
+    }
     let show = |amount: f64| match unit {
         "bytes" => units::size(amount as u64),
         "duration" => units::duration(amount),
@@ -281,7 +279,7 @@ fn baseline(sample: &mut Sample, moment: Moment, known: &Series) -> Check {
     let (result, detail) = if least > 0.0 && limit.usual > 0.0 {
         let result = if amount < least { Outcome::Fail } else { Outcome::Pass };
         (result, format!("{seen}; expected at least {} ({usual})", show(least)))
-    } else if amount == 0.0 && !known.had_zero && !amounts.may_be_silent(moment) {
+    } else if amount == 0.0 && !known.had_zero && !is_silent {
         (Outcome::Fail, format!("{seen}; no accepted run had none ({usual})"))
     } else {
         (Outcome::Pass, format!("{seen} ({usual})"))

@@ -1,10 +1,12 @@
 //! What one run can teach. It is part of the finish record, so it holds no names of columns.
 
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
 use super::columns::Columns;
 use super::growth::Growth;
+use crate::judge::CheckName;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lesson {
@@ -54,10 +56,18 @@ impl Sample {
         self.limit.is_some_and(|limit| self.judged().0 < limit)
     }
 
+    /// Another run of the same output had about as much, and the same columns.
+    pub fn resembles(&self, other: &Sample) -> bool {
+        let (mine, theirs) = (self.judged().0, other.judged().0);
+        self.series == other.series
+            && mine.max(theirs) <= 2.0 * mine.min(theirs)
+            && self.columns == other.columns
+    }
+
     /// The amount that `limit` is about, and its unit.
     pub fn judged(&self) -> (f64, &str) {
         match &self.growth {
-            Some(growth) if growth.is_judged => (growth.gain, "rows added"),
+            Some(growth) if growth.is_judged && self.unit == "rows" => (growth.gain, "rows added"),
             _ => (self.value, &self.unit),
         }
     }
@@ -73,4 +83,17 @@ pub enum Acceptance {
     Like,
     /// It was right, and teaches nothing.
     Once,
+}
+
+impl Acceptance {
+    /// Whether the check of this name then passes a run like the accepted one.
+    pub fn teaches(self, check: &str) -> bool {
+        match CheckName::from_str(check, false) {
+            Ok(
+                CheckName::Baseline | CheckName::Columns | CheckName::Values | CheckName::Changed,
+            ) => self != Acceptance::Once,
+            Ok(CheckName::Nonempty) => self == Acceptance::Like,
+            _ => false,
+        }
+    }
 }

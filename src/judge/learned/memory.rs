@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Amounts;
+use super::amounts::Amounts;
 use super::columns::Columns;
 use super::content::ContentMemory;
 use super::growth::{Change, GrowthMemory};

@@ -1,5 +1,6 @@
 //! The checks that compare a run with the accepted runs before it.
 
+mod amounts;
 mod baseline;
 mod columns;
 mod content;
@@ -8,6 +9,7 @@ mod judging;
 mod lesson;
 mod memory;
 mod moment;
+mod noise;
 mod parts;
 
 pub use columns::column_names;

@@ -82,6 +82,10 @@ impl Part<'_> {
         Sample { columns: self.columns(), ..sample }
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.files.iter().all(|file| file.rows.is_some())
+    }
+
     pub fn size(&self) -> Sample {
         Sample::new(
             &self.series,

@@ -71,10 +71,10 @@ impl Doctor<'_> {
         let of_jobs = self.config.jobs.iter().filter_map(|(name, job)| {
             let absent = Finding::problem(
                 format!("{name} is declared, but no scheduler has it"),
-                format!("runwatch install {} --apply", name.quoted()),
+                format!("runwatch install {} --apply{}", name.quoted(), self.storage_options),
             );
-            let finding =
-                job.as_ref().err().map(mistake).or((!present.contains(name)).then_some(absent));
+            let is_absent = !present.contains(name) && !self.retired.contains(name);
+            let finding = job.as_ref().err().map(mistake).or(is_absent.then_some(absent));
             Some(diagnosis(Some(name), finding?))
         });
         of_jobs

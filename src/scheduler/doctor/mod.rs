@@ -26,6 +26,10 @@ pub struct Doctor<'a> {
     /// runwatch's own command line.
     pub grammar: clap::Command,
     pub now: Timestamp,
+    /// Declared jobs that no scheduler need have.
+    pub retired: BTreeSet<JobName>,
+    /// The `--dir` and `--config` that a suggested command needs.
+    pub storage_options: String,
 }
 
 /// What was found about one entry, one declared job or one file.

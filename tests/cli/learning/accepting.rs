@@ -57,3 +57,32 @@ fn accept_says_what_it_cannot_teach() {
     job.writes_rows(1, 5).exits(123).never_says("runwatch accept");
     job.accepts(1, "").exits(0).says("min-rows isn't learned");
 }
+
+#[test]
+fn accept_also_excuses_the_runs_beside_it_that_had_the_same_result() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..10, |_| 1500);
+    let alerts = [5, 100, 110, 90].into_iter().zip(10..);
+    let alerts: Vec<_> = alerts.map(|(rows, day)| job.writes_rows(day, rows).exits(123)).collect();
+    let accept = alerts[2].stderr.split("normal: runwatch ").nth(1).unwrap();
+    job.sandbox.run_at(&super::night(14), accept).exits(0).says("also excused: 2 runs");
+    let runs = job.sandbox.run("log -n 4 --json").json_lines();
+    let accepted: Vec<_> = runs.iter().map(|run| run["accepted"] == true).collect();
+    assert_eq!(accepted, [false, true, true, true]);
+}
+
+#[test]
+fn one_like_covers_the_hours_that_never_had_anything() {
+    let job = Nightly::new("-o out.csv");
+    let office = |at: i64| at / 24 % 7 < 5 && (8..20).contains(&(at % 24));
+    for at in (8..10 * 24).step_by(4) {
+        let ran = job.writes_at_hour(at, "cron", table(at, if office(at) { 200 } else { 0 }));
+        if at == 20 {
+            ran.exits(123).says("--like");
+            job.sandbox.run_at(&super::hour(21), "accept job --like").exits(0);
+        } else {
+            ran.exits(0);
+        }
+    }
+    job.writes_at_hour(10 * 24 + 12, "cron", table(0, 0)).exits(123).says("0 rows");
+}

@@ -162,3 +162,36 @@ fn check_judges_by_a_jobs_history_and_records_nothing() {
     job.sandbox.run("check out.csv --job jbo").exits(2).says("did you mean job");
     assert_eq!(job.sandbox.ledger_text(), before);
 }
+
+#[test]
+fn a_table_that_has_only_grown_is_judged_by_its_latest_size() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..19, |day| 100 * (day + 1));
+    job.writes_rows(19, 300).exits(123).says("it has only grown");
+    job.goes_well(20..21, |_| 2100);
+}
+
+#[test]
+fn a_queue_may_be_idle_at_an_hour_that_has_so_far_been_busy() {
+    let job = Nightly::new("");
+    for at in (0..12 * 24).step_by(4) {
+        let is_busy = if at % 24 == 12 { at < 11 * 24 } else { at % 20 == 4 };
+        let script = format!("echo rows={} >> $RUNWATCH_METRICS", if is_busy { 40 } else { 0 });
+        let arguments = format!("-j job --trigger cron -c '{script}'");
+        job.sandbox.run_at(&super::hour(at), &arguments).exits(0).is_silent();
+    }
+}
+
+#[test]
+fn a_binary_file_may_start_afresh_in_a_new_month_but_not_within_one() {
+    let block = |day: i64| [0, day as u8].repeat(500);
+    let job = Nightly::new("-o 'ticks-{date:%Y-%m}.bin'");
+    for day in 0..32 {
+        job.runs(day, "cat next >> ticks-${RUNWATCH_DATE%-*}.bin", block(day)).exits(0).is_silent();
+    }
+    let job = Nightly::new("-o ticks.bin");
+    for day in 0..20 {
+        job.runs(day, "cat next >> ticks.bin", block(day)).exits(0).is_silent();
+    }
+    job.runs(20, "cat next > ticks.bin", block(20)).exits(123).says("1,000 bytes; expected");
+}

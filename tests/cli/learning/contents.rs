@@ -129,3 +129,25 @@ fn a_run_by_hand_may_repeat_and_an_old_slot_never_becomes_the_latest() {
     again(&format!("--trigger rerun --slot {}", night(2)), table(2, 50)).exits(0);
     job.writes(9, table(8, 50)).exits(123).says("same content");
 }
+
+#[test]
+fn a_run_of_unknown_trigger_may_repeat_only_a_scheduled_one() {
+    let job = Nightly::new("-o out.csv");
+    job.goes_well(0..9, |_| 50);
+    job.writes_at_hour(8 * 24 + 11, "unknown", table(8, 50)).exits(0).is_silent();
+
+    let job = Nightly::new("-o out.csv");
+    for day in 0..9 {
+        job.writes_at_hour(day * 24, "unknown", table(day, 50)).exits(0);
+    }
+    job.writes_at_hour(8 * 24 + 7, "unknown", table(8, 50)).exits(123).says("unchanged");
+}
+
+#[test]
+fn a_first_still_night_warns_once() {
+    let job = Nightly::new("-o out.csv");
+    let warned = (0..16).filter(|&at| {
+        job.writes_at_hour(at, "cron", table(at.min(7), 50)).exits(0).stderr.contains("warning")
+    });
+    assert_eq!(warned.collect::<Vec<_>>(), [8]);
+}

@@ -19,6 +19,11 @@ fn night(day: i64) -> String {
     ("2026-01-05T04:00:00Z".parse::<Timestamp>().unwrap() + (day * 24).hours()).to_string()
 }
 
+/// An hour of day 0 and on.
+fn hour(hour: i64) -> String {
+    ("2026-01-05T00:00:00Z".parse::<Timestamp>().unwrap() + hour.hours()).to_string()
+}
+
 /// A table that differs from day to day.
 fn table(day: i64, rows: i64) -> String {
     (1..=rows).fold("id,amount\n".to_owned(), |text, id| text + &format!("{id},{}\n", day + 1))
@@ -38,6 +43,12 @@ impl Nightly {
 
     fn writes(&self, day: i64, content: impl AsRef<[u8]>) -> Ran {
         self.runs(day, "cat next > out.csv", content)
+    }
+
+    fn writes_at_hour(&self, at: i64, trigger: &str, content: String) -> Ran {
+        self.sandbox.write("next", content);
+        let arguments = format!("-j job --trigger {trigger} {} -- cp next out.csv", self.options);
+        self.sandbox.run_at(&hour(at), &arguments)
     }
 
     fn writes_rows(&self, day: i64, rows: i64) -> Ran {

@@ -92,3 +92,21 @@ fn an_audit_takes_the_schedule_from_the_crontab() {
     let audit = sandbox.run_at("2026-01-05T20:00:00Z", "audit a --json").exits(1).json();
     assert_eq!(audit["missed"], serde_json::json!(["2026-01-05T16:30:00Z"]));
 }
+
+#[test]
+fn a_retired_job_may_stay_in_the_config_without_an_entry() {
+    let sandbox = declared("");
+    sandbox.run("doctor").exits(1).says("no scheduler has it");
+    sandbox.run("retire report").exits(0);
+    sandbox.run("doctor").exits(0);
+}
+
+#[test]
+fn the_cure_for_an_absent_job_works_in_any_shell() {
+    let sandbox = Sandbox::new();
+    sandbox.write("my jobs.toml", "[jobs.a]\ncommand = ['true']\nschedule = '7 * * * *'\n");
+    let said = sandbox.run("doctor --config 'my jobs.toml'").exits(1).stdout;
+    let cure = said.lines().find_map(|line| line.split_once("cure: ")).unwrap().1;
+    sandbox.shell(&format!("cd /; unset RUNWATCH_DIR; {cure}")).says("installed a");
+    sandbox.run("status --config 'my jobs.toml'").exits(0).says("waiting");
+}
