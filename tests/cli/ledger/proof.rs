@@ -5,7 +5,8 @@ use crate::support::Sandbox;
 
 #[test]
 fn each_kind_of_damage_is_named_with_its_file_and_line() {
-    let edits: [(fn(&mut Vec<String>), &str); 7] = [
+    type Edit = fn(&mut Vec<String>);
+    let edits: [(Edit, &str); 7] = [
         (|lines| lines[1] = lines[1].replace("\"ok\"", "\"wrong\""), ":2: edited"),
         (
             |lines| lines[1] = sealed(&unsealed(&lines[1]).replace("\"ok\"", "\"wrong\"")),
