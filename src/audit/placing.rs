@@ -127,6 +127,20 @@ impl Slot {
         }
     }
 
+    /// A wrong rerun has overwritten whatever good result there was.
+    fn redo(&mut self, run: &Entry) {
+        match run.verdict {
+            Verdict::Ok => self.is_recovered = true,
+            Verdict::Wrong => {
+                self.is_recovered = false;
+                if self.state == SlotState::Ok {
+                    self.state = SlotState::Wrong;
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Once all runs are placed.
     fn conclude(&mut self, expectation: &Expectation, now: Seconds) {
         let is_late = self.lateness().is_some_and(|late| late > expectation.tolerance);
@@ -200,7 +214,9 @@ impl Placer<'_> {
             self.previous = fills.then_some(place);
         }
         if !fills {
-            slot.is_recovered |= run.stated_slot().is_some() && run.verdict == Verdict::Ok;
+            if run.stated_slot().is_some() {
+                slot.redo(run);
+            }
             return Placed::Nowhere;
         }
         if slot.state == SlotState::Outside {

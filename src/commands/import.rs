@@ -121,7 +121,7 @@ impl Args {
     fn trigger_of(&self, run: &ImportedRun) -> Trigger {
         let by_hand = run.trigger.clone().filter(Trigger::is_by_hand);
         let trigger = by_hand.or(self.trigger.clone()).or(run.trigger.clone());
-        trigger.unwrap_or(Trigger::Label("imported".into()))
+        trigger.unwrap_or(Trigger::Imported)
     }
 
     /// The same each time that a run is imported.

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Global;
+use super::survey::is_retired;
+use crate::audit::Timeline;
 use crate::exit::Exit;
 use crate::ledger::note::Note;
 use crate::ledger::record::Verdict;
@@ -78,18 +80,23 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     Ok(Exit::Healthy)
 }
 
-/// The chains before a month, but not the last month's if a run of it is still going.
+/// The chains before a month, but not the last month's if a run of it is still going, or the job
+/// has yet to get over its failure.
 fn expired(history: &History, oldest_kept: Month, now: Timestamp) -> Result<&[ChainFile]> {
     let before = |month: Month| {
         &history.run_chains()[..history.run_chains().partition_point(|it| it.month < month)]
     };
-    let mut is_running = false;
     let Some((month, chains)) = history.months().rfind(|(month, _)| *month < oldest_kept) else {
         return Ok(&[]);
     };
-    history
-        .scan(chains, Depth::Summary, now, |run| is_running |= run.verdict == Verdict::Running)?;
-    Ok(before(if is_running { month } else { oldest_kept }))
+    let timeline = Timeline::of(history.notes()?);
+    let ends_badly = history
+        .last(1, Depth::Summary, now)?
+        .last()
+        .is_some_and(|run| run.chain.month == month && timeline.verdict(run).is_failure());
+    let mut is_open = ends_badly && !is_retired(history)?;
+    history.scan(chains, Depth::Summary, now, |run| is_open |= run.verdict == Verdict::Running)?;
+    Ok(before(if is_open { month } else { oldest_kept }))
 }
 
 /// All that must survive is on disk before anything is deleted.

@@ -18,6 +18,7 @@ const STARTS: &[&str] = &[
     "startedat",
     "start",
     "starttime",
+    "startdate",
     "runstartedat",
     "timestamp",
     "datetime",
@@ -39,6 +40,7 @@ const ENDS: &[&str] = &[
     "endedat",
     "end",
     "endtime",
+    "enddate",
     "completedat",
     "updatedat",
     "updated",
@@ -183,7 +185,7 @@ impl<'a> Row<'a> {
     }
 
     fn verdict(&self, exit_code: Option<i32>) -> Verdict {
-        let by_flag = self.get(&["ok", "success"]).and_then(|it| it.to_lowercase().parse().ok());
+        let by_flag = self.get(&["ok", "success", "succeeded"]).and_then(flag);
         let by_success = exit_code.map(|code| code == 0).or(by_flag);
         let by_success = by_success.map(|is_ok| if is_ok { Verdict::Ok } else { Verdict::Failed });
         self.all(OUTCOMES).find_map(verdict_of).or(by_success).unwrap_or(Verdict::Ran)
@@ -191,7 +193,13 @@ impl<'a> Row<'a> {
 
     fn duration_s(&self) -> Option<f64> {
         let with_units = |text: &str| Some(units::parse_duration(text).ok()?.as_secs_f64());
-        self.all(DURATIONS).find_map(|text| self.number(text).or_else(|| with_units(text)))
+        // Beside a start in milliseconds, as Jenkins has it, a bare whole duration is in them too.
+        let is_millis = |text: &str| text.len() == 13 && text.parse::<u64>().is_ok();
+        let millis = self.get(&["duration"]).filter(|_| self.get(STARTS).is_some_and(is_millis));
+        let millis = self.get(&["durationms"]).or(millis).and_then(|it| it.parse::<u32>().ok());
+        let plain =
+            || self.all(DURATIONS).find_map(|text| self.number(text).or_else(|| with_units(text)));
+        millis.map(|millis| f64::from(millis) / 1e3).or_else(plain)
     }
 
     fn number(&self, text: &str) -> Option<f64> {
@@ -219,6 +227,14 @@ fn is_github_event(word: &str) -> bool {
     let common = "schedule push pull_request pull_request_target workflow_dispatch workflow_run \
         repository_dispatch release issues issue_comment merge_group";
     common.split(' ').any(|event| event.eq_ignore_ascii_case(word))
+}
+
+fn flag(word: &str) -> Option<bool> {
+    match plain(word).as_str() {
+        "true" | "t" | "yes" | "y" | "1" => Some(true),
+        "false" | "f" | "no" | "n" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 fn verdict_of(word: &str) -> Option<Verdict> {

@@ -66,6 +66,10 @@ pub fn read(bytes: &[u8], zone: Option<TimeZone>, order: Option<DateOrder>) -> R
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
+    // Python writes it by default, and serde_json would refuse the whole record.
+    if text.contains("\": NaN") {
+        text = text.replace("\": NaN", "\": null").into();
+    }
     let mut reader = Reader::new(&text, Times::new(&text, zone, order));
     reader
         .read()

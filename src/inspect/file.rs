@@ -67,7 +67,9 @@ fn refuse_special(metadata: &Metadata) -> Result<(), Flaw> {
         kind if kind.is_dir() => "a directory",
         _ => "a device",
     };
-    Err(Flaw::unreadable(format!("is {what}, not a regular file; to check a stream, use -o -")))
+    Err(Flaw::unreadable(format!(
+        "is {what}, not a regular file; to check a stream, give - as the path"
+    )))
 }
 
 /// The file itself, or what is left of it once unpacked or decoded.

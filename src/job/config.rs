@@ -10,6 +10,7 @@ use clap::{ArgAction, Args, Command, FromArgMatches};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
+use super::resolve::from_home;
 use super::{Declaration, Job, JobName, Options, OutputSpec};
 use crate::judge::CheckOptions;
 use crate::ledger::home;
@@ -188,14 +189,14 @@ impl Source<'_> {
     /// A path, or a table of a `path` and its own checks.
     fn output(&self, entry @ (key, value): Entry) -> Result<OutputSpec> {
         let DeValue::Table(table) = value else {
-            return Ok(OutputSpec { path: from_home(&self.text_of(entry)?), checks: None });
+            return Ok(OutputSpec { path: from_home(self.text_of(entry)?), checks: None });
         };
         let (path, checks): (Vec<_>, Vec<_>) =
             entries(table).partition(|(key, _)| key.get_ref() == "path");
         let checks = Some(self.parse::<CheckOptions>(&checks, &["path"])?);
         let path =
             path.first().ok_or_else(|| self.mistake(key, "an output's table needs a `path`"))?;
-        Ok(OutputSpec { path: from_home(&self.text_of(*path)?), checks })
+        Ok(OutputSpec { path: from_home(self.text_of(*path)?), checks })
     }
 
     fn parse<T: Args + FromArgMatches>(&self, entries: &[Entry], own_keys: &[&str]) -> Result<T> {
@@ -284,10 +285,4 @@ impl Source<'_> {
     fn line(&self, offset: usize) -> usize {
         1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())]).count()
     }
-}
-
-/// No shell stands between the config file and a path, so `~/` is read here.
-fn from_home(path: &str) -> PathBuf {
-    let below_home = if path == "~" { Some("") } else { path.strip_prefix("~/") };
-    below_home.and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| path.into())
 }

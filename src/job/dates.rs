@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use anyhow::{Context, Result};
 use jiff::Span;
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 
 /// Stands where a date or time was.
 pub const MARK: char = '#';
@@ -55,6 +55,20 @@ pub fn undated(name: &str) -> String {
         copied = dated.end;
     }
     plain + &name[copied..]
+}
+
+/// Whether a name differs from an earlier one only by this time's place in a rotation, as
+/// `date +%d` gives it.
+pub fn rotates(earlier: &str, name: &str, at: DateTime) -> bool {
+    let places = at.strftime("%d %u %w %j %m%d %d%m %V %m %H").to_string();
+    let is_place = |token: &[u8]| places.split(' ').any(|place| place.as_bytes() == token);
+    let [earlier, name] = [earlier, name].map(|text| {
+        Vec::from_iter(text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()))
+    });
+    let follows = |(old, new): (&&[u8], &&[u8])| {
+        old == new || old[0].is_ascii_digit() && old.len() == new.len() && is_place(new)
+    };
+    earlier.len() == name.len() && earlier.iter().zip(&name).all(follows)
 }
 
 /// Each calendar day that a text names, as `2027-01-31` or `20270131` or the like.

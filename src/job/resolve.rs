@@ -12,6 +12,7 @@ use super::default_name::{default_name, program_name};
 use super::{JobName, Options, dates};
 use crate::calendar::{Dialect, Schedule};
 use crate::judge::CheckOptions;
+use crate::ledger::home;
 use crate::ledger::record::{Plan, Planned};
 use crate::supervise::{self, Limit};
 use crate::when::{self, When};
@@ -69,9 +70,9 @@ impl Job {
             "nothing to run: give a command after --, or a script with -c"
         );
         let mut outputs = with_own_checks;
-        for path in &options.output {
-            if !outputs.iter().any(|known| known.path == *path) {
-                outputs.push(OutputSpec { path: path.clone(), checks: None });
+        for path in options.output.iter().map(from_home) {
+            if !outputs.iter().any(|known| known.path == path) {
+                outputs.push(OutputSpec { path, checks: None });
             }
         }
         for output in &outputs {
@@ -166,4 +167,11 @@ impl Planned {
     pub fn schedule(&self) -> Result<Schedule> {
         Schedule::parse(&self.expr, self.dialect, when::zone(self.tz.as_deref())?)
     }
+}
+
+/// No shell reads the `~/` of a config file, or of a path that is quoted for its `*`.
+pub(super) fn from_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let below_home = path.strip_prefix("~").ok();
+    below_home.and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| path.into())
 }

@@ -15,6 +15,8 @@ pub enum Trigger {
     Manual,
     Rerun,
     Unknown,
+    /// Brought in by `import` from data that doesn't say.
+    Imported,
     /// A user's own name for a scheduler.
     Label(String),
 }
@@ -30,6 +32,7 @@ impl Trigger {
             Trigger::Manual => "manual",
             Trigger::Rerun => "rerun",
             Trigger::Unknown => "unknown",
+            Trigger::Imported => "imported",
             Trigger::Label(label) => label,
         }
     }
@@ -42,7 +45,7 @@ impl Trigger {
 impl From<String> for Trigger {
     fn from(name: String) -> Trigger {
         use Trigger::*;
-        [Cron, Systemd, Launchd, Github, Kubernetes, Manual, Rerun, Unknown]
+        [Cron, Systemd, Launchd, Github, Kubernetes, Manual, Rerun, Unknown, Imported]
             .into_iter()
             .find(|known| known.as_str().eq_ignore_ascii_case(&name))
             .unwrap_or(Label(name))

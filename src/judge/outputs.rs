@@ -173,7 +173,12 @@ fn default_checks(output: &Output, now: Timestamp) -> Vec<Check> {
     for file in &output.files {
         checks.extend(faults(file).map(|check| check.of(file.name())));
     }
-    let is_hollow = |file: &Observation| file.emptiness.is_some() && file.is_sound();
+    // Hadoop and Spark leave a checksum beside each file, also an empty one.
+    let is_checksum = |file: &Observation| {
+        file.in_directory && file.path.extension().is_some_and(|it| it == "crc")
+    };
+    let is_hollow =
+        |file: &Observation| file.is_sound() && (file.emptiness.is_some() || is_checksum(file));
     if checks.is_empty() && output.files.iter().all(is_hollow) {
         let detail = "every file written there is empty; expected one that holds something";
         checks.push(fail(CheckName::Nonempty, detail).of(output.name()));
@@ -187,6 +192,10 @@ fn absence(output: &Output, now: Timestamp) -> Check {
     let age = newest.map_or(0.0, |time| now.duration_since(time).as_secs_f64().max(0.0));
     let age = units::duration(age);
     match (output.kind, output.old_files) {
+        (OutputKind::Glob | OutputKind::File, 0) if output.name().contains('{') => fail(
+            CheckName::Exists,
+            "missing: no such file; braces list no alternatives here, so repeat -o",
+        ),
         (OutputKind::Glob, 0) => fail(CheckName::Exists, "no file matches this pattern"),
         (OutputKind::Directory, 0) => fail(CheckName::Nonempty, "empty: a directory with no files"),
         (_, 0) => fail(CheckName::Exists, "missing: there is no such file"),

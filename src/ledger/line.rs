@@ -16,6 +16,7 @@ pub const VERSION: u64 = 1;
 pub const LONGEST_LINE: usize = 32 << 20;
 
 const HASH_KEY: &[u8] = br#","hash":""#;
+const TYPE_KEY: &[u8] = br#"","type":""#;
 const SEAL_LENGTH: usize = HASH_KEY.len() + 64 + 2;
 
 /// A SHA-256 in lower-case hex.
@@ -178,24 +179,32 @@ impl<'a> Line<'a> {
     }
 
     fn exactly(bytes: &'a [u8]) -> Option<Line<'a>> {
-        let hash = claimed_hash(bytes)?;
+        let (sealed, claimed) = split_seal(bytes)?;
         let (version, rest) = number_after(bytes, br#"{"v":"#)?;
         let (seq, rest) = number_after(rest, br#","seq":"#)?;
         let (prev, fields) = rest.strip_prefix(br#","prev":""#)?.split_at_checked(64)?;
         let prev = Hash(prev.try_into().ok()?);
-        let is_sealed = Hash::of(&bytes[..bytes.len() - SEAL_LENGTH]) == hash;
-        is_sealed.then_some(Line { version, prev, head: Head { seq, hash }, bytes, fields })
+        let hash = Hash::of(sealed);
+        (hash.0 == *claimed).then_some(Line {
+            version,
+            prev,
+            head: Head { seq, hash },
+            bytes,
+            fields,
+        })
     }
 
     /// What follows the `type`, if this version of runwatch wrote that type.
     fn after_type(&self) -> Option<(&'a [u8], &'a [u8])> {
-        let rest =
-            self.fields.strip_prefix(br#"","type":""#).filter(|_| self.version == VERSION)?;
+        let rest = self.fields.strip_prefix(TYPE_KEY).filter(|_| self.version == VERSION)?;
         Some(rest.split_at(rest.iter().position(|&byte| byte == b'"')?))
     }
 
+    #[inline(always)]
     pub fn is<R: Record>(&self) -> bool {
-        self.after_type().is_some_and(|(name, _)| name == R::TYPE.as_bytes())
+        let name = self.fields.strip_prefix(TYPE_KEY).filter(|_| self.version == VERSION);
+        name.and_then(|it| it.strip_prefix(R::TYPE.as_bytes()))
+            .is_some_and(|it| it.starts_with(b"\""))
     }
 
     pub fn record<R: Record>(&self) -> Option<R> {
@@ -218,16 +227,24 @@ impl<'a> Line<'a> {
     }
 }
 
+#[inline(always)]
 fn number_after<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(u64, &'a [u8])> {
     let rest = bytes.strip_prefix(key)?;
     let (digits, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_digit())?);
-    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+    let append =
+        |number: u64, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
+    Some((digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())?, rest))
+}
+
+/// What a line's hash is of, and that hash as it is written.
+fn split_seal(line: &[u8]) -> Option<(&[u8], &[u8; 64])> {
+    let (rest, hash) = line.strip_suffix(b"\"}")?.split_last_chunk()?;
+    Some((rest.strip_suffix(HASH_KEY)?, hash))
 }
 
 /// The hash with which a line ends, right or wrong.
 pub fn claimed_hash(line: &[u8]) -> Option<Hash> {
-    let seal = line.last_chunk::<SEAL_LENGTH>()?;
-    Hash::from_hex(seal.strip_prefix(HASH_KEY)?.strip_suffix(b"\"}")?)
+    Hash::from_hex(split_seal(line)?.1)
 }
 
 /// Whether a line that fails its hash was once whole. A crash cuts a line's end off; an edit leaves it.

@@ -96,8 +96,8 @@ impl Ledger {
                 let Some(Made { run, at, verdict, directory, outputs }) = line.record() else {
                     return ControlFlow::Continue(());
                 };
-                for OutputRecord { path, sha256, .. } in outputs {
-                    let path = directory.join(path);
+                for OutputRecord { path, sha256, bytes, .. } in outputs {
+                    let path = if path == "-" { path.into() } else { directory.join(path) };
                     let sighting = || {
                         let (job, origin) = (history.job.clone(), chain.origin.clone());
                         Sighting {
@@ -110,7 +110,10 @@ impl Ledger {
                             sha256: sha256.clone(),
                         }
                     };
-                    for &index in by_content.get(sha256.as_str()).into_iter().flatten() {
+                    // No bytes are the same in any file, and prove nothing.
+                    for &index in
+                        by_content.get(sha256.as_str()).filter(|_| bytes > 0).into_iter().flatten()
+                    {
                         found.entry(index).or_default().add_by_content(sighting());
                     }
                     for &index in by_path.get(path.as_path()).into_iter().flatten() {

@@ -17,6 +17,7 @@ pub(super) fn start(line: &[u8]) -> Option<Start> {
     let (mut fields, run, at) = Fields::after_time(line)?;
     let trigger = match fields.text(br#","trigger":""#)? {
         b"cron" => Trigger::Cron,
+        b"imported" => Trigger::Imported,
         other => Trigger::from(String::from_utf8(other.to_vec()).ok()?),
     };
     let slot = match fields.text(br#","slot":""#) {
@@ -55,13 +56,13 @@ impl<'a> Fields<'a> {
         Some((fields, run, at))
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self, bytes: &[u8]) -> bool {
         self.0.strip_prefix(bytes).map(|rest| self.0 = rest).is_some()
     }
 
     /// A string with no escape in it.
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, key: &[u8]) -> Option<&'a [u8]> {
         let value = self.0.strip_prefix(key)?;
         let (text, rest) = value.split_at(memchr::memchr2(b'"', b'\\', value)?);
@@ -69,7 +70,7 @@ impl<'a> Fields<'a> {
         Some(text)
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, key: &[u8]) -> Option<f64> {
         let value = self.0.strip_prefix(key)?;
         let (number, length) = fast_float2::parse_partial(value).ok()?;

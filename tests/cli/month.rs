@@ -118,7 +118,7 @@ fn mend(sandbox: &Sandbox, job: &str, day: Date, alert: &str) {
     let now = at(day, 22, 10);
     let audit = sandbox.run_at(&now, &format!("audit {job}")).exits(1).stdout;
     let (said, label) = match (job, day.day()) {
-        ("scraper", 3) => (alert, "if this is normal for this weekday and hour: "),
+        ("scraper", 3 | 4) => (alert, "if this is normal for this weekday and hour: "),
         ("orders", 28) => (alert, "if this is the new normal: "),
         ("collector", _) => (&*audit, "to excuse it: "),
         _ => (&*audit, "to make up for it: "),
@@ -156,6 +156,7 @@ fn only_the_planted_failures_are_red_and_each_has_a_way_back() {
     }
     let expected = [
         "10-03 scraper wrong",
+        "10-04 scraper wrong",
         "10-08 orders wrong",
         "10-09 backup wrong",
         "10-13 scraper wrong",

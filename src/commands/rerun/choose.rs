@@ -109,7 +109,12 @@ impl Planner<'_> {
         use SlotState::{Late, Ok, Recovered, Running};
         let audited =
             audit.slots.iter().filter(|it| matches!(it.state, Ok | Late | Recovered | Running));
-        let recorded = self.precedents.iter().filter(|it| it.verdict == Verdict::Ok);
+        let mut judged = HashSet::new();
+        let recorded = self.precedents.iter().filter(|it| {
+            matches!(it.verdict, Verdict::Ok | Verdict::Wrong)
+                && judged.insert(it.slot)
+                && it.verdict == Verdict::Ok
+        });
         audited.map(|slot| slot.at).chain(recorded.map(|it| it.slot.as_second())).collect()
     }
 

@@ -65,6 +65,13 @@ impl Planner<'_> {
             ensure_trusted(&declaration.file)?;
             directory = declaration.cwd.clone().unwrap_or(directory);
         }
+        let script = job.options.shell.as_deref().unwrap_or_default().to_string_lossy();
+        ensure!(
+            !names_file_by_clock(&script) || self.day(slot) == self.day(self.subject.now),
+            "not run: the script takes a name from `date`, so it would write today's file and not that of {}\n  \
+             write $RUNWATCH_DATE there, which is the slot's date",
+            self.time(slot)
+        );
         Ok(Rerun { slot, job, directory, arguments })
     }
 
@@ -117,15 +124,18 @@ impl Planner<'_> {
             self.time(slot)
         );
         let its_day = self.day(precedent.slot);
-        let other_day = self.recorded(|it| self.day(it.slot) != its_day);
+        let is_other_day = |it: &Precedent| self.day(it.slot) != its_day;
+        let other_day = self
+            .recorded(|it| is_other_day(it) && self.is_same_time(it.slot, precedent.slot))
+            .or_else(|| self.recorded(is_other_day));
         let other_words = other_day.and_then(|(_, other)| words(&other).ok()).unwrap_or_default();
         for word in words(invocation)? {
             let is_far = |day: &Date| day.duration_since(its_day).as_secs().abs() > NEAR_DAYS * DAY;
             let days = dates::days_in(&word);
             let is_constant = other_words.contains(&word) && days.iter().all(is_far);
-            // Such as a weekday, a month or seconds since 1970.
-            let varies =
-                other_words.iter().any(|other| dates::undated(other) == dates::undated(&word));
+            // Such as a weekday, a day of the month or seconds since 1970.
+            let plain = |word: &str| dates::undated(word).replace(|c: char| c.is_ascii_digit(), "");
+            let varies = other_words.iter().any(|other| plain(other) == plain(&word));
             let is_dated = !is_constant && (!days.is_empty() || varies);
             ensure!(
                 !is_dated || its_day == self.day(slot) && !has_time_of_day(&word),
@@ -148,6 +158,18 @@ fn words(invocation: &Invocation) -> Result<Vec<String>> {
         options.command.into_iter().chain(options.shell).chain(options.check).chain(outputs);
     let words = words.chain([invocation.directory.clone().into()]);
     Ok(words.map(|word| word.to_string_lossy().into_owned()).collect())
+}
+
+/// As in `db-$(date +%F).sql` and `day=$(date +%F)`, but not `echo "$(date): done"`.
+fn names_file_by_clock(script: &str) -> bool {
+    let calls = script.match_indices("$(date ").chain(script.match_indices("`date "));
+    let mut calls = calls.map(|(at, call)| (&script[..at], &script[at + call.len()..]));
+    !script.contains("RUNWATCH_DATE")
+        && !script.contains("RUNWATCH_SLOT")
+        && calls.any(|(before, after)| {
+            let is_in_name = before.trim_end_matches('"').ends_with(['-', '_', '/', '.', '=']);
+            is_in_name && !after.starts_with("+%s")
+        })
 }
 
 /// A day takes eight digits, however often it is repeated.

@@ -1,5 +1,7 @@
 //! One word for how a job is doing, with the reason and the next command.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -45,7 +47,11 @@ impl<'a> Evidence<'a> {
                     return Ok(health);
                 }
             }
-            self.late().unwrap_or(Health::new(State::Ok, ""))
+            let calm = match self.runs {
+                [] => Health::new(State::Waiting, "for its next run; all before were pruned"),
+                _ => Health::new(State::Ok, ""),
+            };
+            self.late().unwrap_or(calm)
         } else {
             self.without_scheduled_run()
         };
@@ -124,19 +130,30 @@ impl<'a> Evidence<'a> {
             .then(subject.suggest.doctor())
     }
 
-    /// The latest run that ended went badly.
+    /// The latest run that ended went badly, or another machine's latest did. Under a deadline,
+    /// machines stand in for each other.
     fn failure(&self) -> Result<Option<Health>> {
         let has_ended = |run: &&Run| !matches!(run.verdict, Verdict::Running | Verdict::Skipped);
         let newest = self.runs.iter().map(time_of).max();
-        let last =
-            self.runs.iter().filter(has_ended).rfind(|run| !self.is_for_old_slot(run, newest));
+        let ended = self.runs.iter().rev().filter(has_ended);
+        let mut ended = ended.filter(|run| !self.is_for_old_slot(run, newest));
+        let last = ended.next();
+        let mut origins = HashSet::<_>::from_iter(last.map(|run| &run.chain.origin));
+        let others = ended.filter(|run| {
+            self.audit.expectation.max_gap.is_none()
+                && self.audit.window.contains(&time_of(run).as_second())
+                && !run.start.trigger.is_by_hand()
+                && origins.insert(&run.chain.origin)
+        });
         let is_failure = |run: &&Run| {
             self.subject.timeline.verdict(run).is_failure()
                 && ![run.start.at, time_of(run)]
                     .iter()
                     .any(|at| self.audit.expectation.is_excused(at.as_second()))
         };
-        last.filter(is_failure)
+        last.into_iter()
+            .chain(others)
+            .find(is_failure)
             .map(|run| self.about(run, State::of_verdict(run.verdict)))
             .transpose()
     }
@@ -152,7 +169,10 @@ impl<'a> Evidence<'a> {
 
     fn about(&self, run: &Run, state: State) -> Result<Health> {
         let in_full = self.subject.history.run(run.start.run, self.subject.now)?;
-        let reason = reason(in_full.as_ref().unwrap_or(run));
+        let mut reason = reason(in_full.as_ref().unwrap_or(run));
+        if self.runs.iter().any(|other| other.chain.origin != run.chain.origin) {
+            reason = format!("on {}: {reason}", run.chain.origin);
+        }
         Ok(Health::new(state, reason).then(self.subject.suggest.show(run.start.run)))
     }
 

@@ -92,7 +92,7 @@ impl Survey {
             self.unread(None).iter().map(|line| format!("\n  {line}")).collect();
         ensure!(
             !names.is_empty(),
-            "no job is recorded in {}, or declared; is that the right --dir?{elsewhere}",
+            "no job is recorded in {}, or declared; is that the right --dir? It holds ledger/{elsewhere}",
             self.ledger.place()
         );
         Ok(names.into_iter().collect())

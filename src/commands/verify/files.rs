@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -71,6 +71,8 @@ pub(super) fn trace(
         let made = maker.map(|it| {
             let moved = if specimen.paths.contains(&it.path) {
                 String::new()
+            } else if it.path == Path::new("-") {
+                " as its standard output".to_owned()
             } else {
                 format!(" as {}", it.path.display())
             };

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
 
+use super::LONGEST_VALUE;
 use super::Parsed;
 
 pub const DAY: f64 = 86_400.0;
@@ -46,7 +47,8 @@ pub(super) fn parse(text: &[u8], zone: &TimeZone) -> Parsed {
     if let Ok(number) = fast_float2::parse(text) {
         return from_number(number, zone).map_or(Parsed::UNREADABLE, Parsed::Plain);
     }
-    let Some(([first, second], rest)) = spelled_date(text) else { return Parsed::UNREADABLE };
+    let spelled = Some(text).filter(|text| text.len() <= LONGEST_VALUE).and_then(spelled_date);
+    let Some(([first, second], rest)) = spelled else { return Parsed::UNREADABLE };
     let read = |date: Option<Date>| instant(date?, rest, zone);
     Parsed::either(read(first), read(second))
 }
@@ -90,7 +92,8 @@ pub(super) fn from_number(number: f64, zone: &TimeZone) -> Option<f64> {
 #[inline(always)]
 pub(super) fn in_zone(wall_clock: f64, zone: &TimeZone) -> Option<f64> {
     let offset_at = |seconds: f64| {
-        let instant = Timestamp::from_second(seconds as i64);
+        // 9999-12-31, the usual "no end", lies just past the last instant.
+        let instant = Timestamp::from_second((seconds as i64).min(Timestamp::MAX.as_second()));
         Some(f64::from(zone.to_offset(instant.ok()?).seconds()))
     };
     let guess = offset_at(wall_clock)?;

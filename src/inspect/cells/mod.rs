@@ -13,6 +13,8 @@ use super::observation::{Column, Reading};
 
 /// The rows from which a column's density is taken.
 pub const SAMPLE_ROWS: u64 = 1000;
+/// Longer text is no spelling of a number or date, and isn't worth a copy.
+const LONGEST_VALUE: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Cell<'a> {

@@ -1,5 +1,6 @@
 //! Numbers as people and spreadsheets write them.
 
+use super::LONGEST_VALUE;
 use super::Parsed;
 use crate::inspect::text;
 
@@ -50,6 +51,7 @@ pub(super) fn parse(text: &[u8], known: Option<usize>) -> Parsed {
         Ok(number) if known == Some(Decimal::Point as usize) || !text.contains(&b'.') => {
             Parsed::Plain(number)
         }
+        _ if text.len() > LONGEST_VALUE => Parsed::UNREADABLE,
         _ => parse_formatted(&text::decode(text)),
     }
 }

@@ -22,6 +22,18 @@ const MOST_COLUMNS: usize = 100_000;
 /// Whether text that no name calls a table is one all the same.
 pub fn is_likely(input: &Window) -> bool {
     layout::detect(input.view(), input.reaches_end(), b',', &Reading::default()).is_regular
+        || input.reaches_end() && is_lone_header(input.view().trim_ascii())
+}
+
+/// `id,name,price` and nothing more, as a query with no rows leaves it.
+fn is_lone_header(text: &[u8]) -> bool {
+    let is_name = |field: &[u8]| {
+        let name = unquote(field);
+        name.first().is_some_and(u8::is_ascii_alphabetic)
+            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    };
+    let is_between_names = |mark| text.contains(mark) && text.split(|it| it == mark).all(is_name);
+    !text.contains(&b' ') && b",;\t|".iter().any(is_between_names)
 }
 
 pub fn read(

@@ -96,18 +96,10 @@ impl Amounts {
         self.apart.iter().any(is_alike)
     }
 
-    /// A person has said that nothing is a right result: at this weekday and hour, or at another
-    /// while this hour of this kind of day has never had anything either.
+    /// A person has said that nothing is a right result at this weekday and hour.
     pub fn may_be_silent(&self, moment: Moment) -> bool {
-        let (is_alike, is_daily) = (self.likeness(moment), self.is_daily());
-        let is_kindred = |other: Moment| {
-            other.is_weekend() == moment.is_weekend() && (is_daily || other.hour() == moment.hour())
-        };
-        let zeros = || self.points.iter().filter(|point| point.1 == 0.0).map(|point| point.0);
-        self.is_apart(moment) && zeros().any(is_alike)
-            || !self.apart.is_empty()
-                && zeros().next().is_some()
-                && self.points.iter().all(|point| point.1 == 0.0 || !is_kindred(point.0))
+        let is_alike = self.likeness(moment);
+        self.is_apart(moment) && self.points.iter().any(|point| point.1 == 0.0 && is_alike(point.0))
     }
 
     /// No accepted run had this weekday and hour.

@@ -58,10 +58,13 @@ impl ContentMemory {
     }
 
     /// Whether this run does the last one's work over again, and so may have its content.
-    pub fn is_encore(&self, lesson: &Lesson) -> bool {
+    pub fn is_encore(&self, lesson: &Lesson, content: &str) -> bool {
         let since_last = lesson.moment.minutes_since(self.last_run);
         let on_the_heels = lesson.by_hand && !self.last_by_hand && since_last < HEELS_MINUTES;
-        lesson.is_old || on_the_heels || lesson.has_slot && (lesson.by_hand || since_last == 0)
+        let is_stale = self.is_outage && content == self.current;
+        lesson.is_old
+            || lesson.has_slot && since_last == 0
+            || (on_the_heels || lesson.has_slot && lesson.by_hand) && !is_stale
     }
 
     pub fn must_change(&self, content: &str) -> Check {
@@ -138,7 +141,7 @@ impl ContentMemory {
         let is_between_slots = lesson.by_hand
             && !self.last_by_hand
             && lesson.moment.minutes_since(self.last_run) < ORPHANED_MINUTES;
-        if self.is_encore(lesson) || is_between_slots {
+        if self.is_encore(lesson, content) || is_between_slots {
             return;
         }
         let follows_trial = self.last_by_hand && !lesson.by_hand;

@@ -76,7 +76,7 @@ impl GrowthMemory {
         };
         let is_small = self.gains.highest().is_some_and(|most| amount <= FRESH_START * most);
         let is_new_month_to_date = !self.has_shrunk
-            && moment.month() != last.moment.month()
+            && moment.civil().month() != last.moment.civil().month()
             && totals.days_to_build_up().is_some_and(|days| days <= LONGEST_MONTH_DAYS);
         // A log is rotated, but a database that is suddenly small has lost its data.
         let may_rotate = self.is_appended_to() && part.has_rows();

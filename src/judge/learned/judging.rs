@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::memory::Series;
 use super::parts::{Part, parts};
 use super::{Lesson, Memory, Moment, RUNS_TO_LEARN, Sample};
-use crate::inspect::Output;
+use crate::inspect::{Output, OutputKind};
 use crate::judge::{Check, CheckName, CheckOptions, Metrics, Outcome};
 use crate::units;
 
@@ -73,7 +73,11 @@ pub fn judge_learned(evidence: &Evidence, setting: Setting, memory: &Memory) -> 
     let mut judged = Judged { checks: Vec::new(), lesson, added: None, may_be_empty: Vec::new() };
     for (output, options) in evidence.outputs {
         let mut checks = Vec::new();
-        for part in parts(output) {
+        for mut part in parts(output) {
+            // Among several outputs, a like name may well be another's.
+            if evidence.outputs.len() == 1 && output.kind == OutputKind::File {
+                part.series = memory.series_name(&part.series, moment);
+            }
             let found = judged.judge_part(&part, options, evidence, memory);
             // The whole has fallen because this part has.
             let is_told = |check: &Check| {
@@ -127,9 +131,12 @@ impl Judged {
             if let Some(output) =
                 self.may_be_empty.iter().find(|it| Some(*it) == check.output.as_ref())
             {
-                *check =
-                    Check::new(check.name, Outcome::Pass, "empty, as accepted for such an hour")
-                        .of(output);
+                *check = Check::new(
+                    check.name,
+                    Outcome::Pass,
+                    "empty, as accepted for this weekday and hour",
+                )
+                .of(output);
             }
         }
         checks.extend(self.checks);
@@ -179,7 +186,7 @@ impl Judged {
         let may_repeat = |name| Check::new(name, Outcome::Pass, "this run may repeat its content");
         let [changed, declared] = match &known.content {
             None => [learning(CheckName::Changed, 0), unprecedented(CheckName::MustChange)],
-            Some(before) if before.is_encore(&self.lesson) => {
+            Some(before) if before.is_encore(&self.lesson, content) => {
                 [CheckName::Changed, CheckName::MustChange].map(may_repeat)
             }
             Some(before) if known.still_hours.contains(&moment.week_hour()) => {

@@ -1,6 +1,7 @@
 //! What the accepted runs have taught. Its size is bounded, however long the history.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use super::content::ContentMemory;
 use super::growth::{Change, GrowthMemory};
 use super::moment::WeekHour;
 use super::{Acceptance, Lesson, Moment, Sample};
+use crate::job::dates::rotates;
 use crate::judge::Outcome;
 
 /// Past this, the series that was seen longest ago is forgotten.
@@ -129,6 +131,20 @@ impl Memory {
     pub(super) fn series(&self, sample: &Sample) -> &Series {
         static UNKNOWN: LazyLock<Series> = LazyLock::new(Series::default);
         self.series.get(&key(sample)).unwrap_or(&UNKNOWN)
+    }
+
+    /// The name under which an output's history is kept, where that isn't its own: one that spells
+    /// the same path from another directory, or the first of a rotation.
+    pub(super) fn series_name(&self, own: &str, moment: Moment) -> String {
+        let known = || self.series.keys().filter_map(|key| Some(key.split_once(' ')?.1));
+        let is_respelling = |other: &&str| {
+            let (own, other) = (Path::new(own), Path::new(other));
+            own.is_absolute() != other.is_absolute()
+                && (own.ends_with(other) || other.ends_with(own))
+        };
+        let is_same = |other: &&str| is_respelling(other) || rotates(other, own, moment.civil());
+        let found = known().find(|other| *other == own).or_else(|| known().find(is_same));
+        found.unwrap_or(own).to_owned()
     }
 
     /// The output that a file from elsewhere stands in for: the one of its name, else the only one.

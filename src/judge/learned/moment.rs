@@ -1,6 +1,7 @@
 //! A time by the job's wall clock, which is what its weekly rhythm follows.
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -43,9 +44,9 @@ impl Moment {
         names[usize::from(self.weekday())]
     }
 
-    pub(super) fn month(self) -> Option<i8> {
-        let instant = Timestamp::from_second(self.0.checked_mul(60)?).ok()?;
-        Some(Offset::UTC.to_datetime(instant).month())
+    pub(super) fn civil(self) -> DateTime {
+        let instant = Timestamp::from_second(self.0.saturating_mul(60));
+        Offset::UTC.to_datetime(instant.unwrap_or(Timestamp::MAX))
     }
 
     pub(super) fn minutes_since(self, earlier: Moment) -> i64 {

@@ -15,7 +15,7 @@ const MOST_KINDS: usize = 16;
 
 /// Files that have one history between them.
 pub struct Part<'a> {
-    series: String,
+    pub series: String,
     pub name: String,
     files: Vec<&'a Observation>,
     /// It sums up other parts.

@@ -206,3 +206,19 @@ fn two_github_runs_of_one_second_are_two() {
     sandbox.import("", &text).exits(0).says("imported 2 runs");
     sandbox.import("", &text).exits(0).says("imported 0 runs");
 }
+
+#[test]
+fn other_tools_spell_outcomes_and_durations_in_their_own_ways() {
+    for text in [
+        "started,success,duration\n2026-08-10T04:00:00Z,f,65\n",
+        "start_date,end_date,state\n2026-08-10T04:00:00Z,2026-08-10T04:01:05Z,failed\n",
+        r#"[{"timestamp":1786334400000,"duration":65000,"result":"FAILURE"}]"#,
+        r#"{"time": "2026-08-10T04:00:00Z", "ok": 0, "duration": 65, "score": NaN}"#,
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.import("", text).exits(0).never_says("bad line");
+        let run =
+            json!({ "started": time("08-10 04:00"), "verdict": "failed", "duration_s": 65.0 });
+        has(&sandbox.run("log --json").json(), run);
+    }
+}

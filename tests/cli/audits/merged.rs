@@ -57,3 +57,13 @@ fn what_two_machines_imported_counts_once() {
     assert_eq!(sandbox.audit("08-11 12:00", "")["runs"], 2);
     assert_eq!(sandbox.at("08-11 12:00", "status --json").json()["recent"], json!(["ran", "ran"]));
 }
+
+#[test]
+fn one_machines_good_run_hides_no_failure_of_another() {
+    let sandbox = two_machines();
+    sandbox.at("08-12 04:00", &format!("{DAILY} --dir other -- false")).exits(1);
+    sandbox.succeeds(&["08-12 04:01"], DAILY);
+    sandbox.at("08-12 12:00", "status --dir state --dir other").exits(1).says("on far-0123abcd");
+    sandbox.succeeds(&["08-13 04:00"], DAILY);
+    sandbox.at("08-13 12:00", "status --dir state --dir other").exits(0);
+}

@@ -166,3 +166,31 @@ fn commands_come_only_from_files_that_no_other_user_could_write() {
     sandbox.at("08-11 12:00", "rerun j --missed").exits(2).says("no command of j is known");
     sandbox.at("08-11 12:00", "audit").exits(1).never_says("rerun");
 }
+
+#[test]
+fn a_rotating_name_and_a_script_that_reads_the_clock_are_refused() {
+    let sandbox = Sandbox::new();
+    for day in [10, 11, 13] {
+        sandbox.at(&format!("08-{day} 04:00"), &format!("{DAILY} -- touch db-{day}.sql")).exits(0);
+    }
+    sandbox.at("08-13 12:00", "rerun j --missed").exits(2).says("db-13.sql");
+
+    for (script, code) in [("touch db-$(date +%F)", 2), ("echo \"$(date +%F): done\"", 0)] {
+        let sandbox = Sandbox::new();
+        sandbox.at("08-10 04:00", &format!("{DAILY} -c '{script}'")).exits(0);
+        sandbox.at("08-12 01:00", "rerun j --missed").exits(code);
+    }
+}
+
+#[test]
+fn a_wrong_rerun_spoils_a_slot_that_was_good() {
+    let sandbox = Sandbox::new();
+    sandbox.write("next", "a\n");
+    sandbox.at("08-10 04:00", &format!("{DAILY} -o out.txt -- cp next out.txt")).exits(0);
+    sandbox.write("next", "");
+    sandbox.at("08-10 09:00", "rerun j --slot 2026-08-10 --force").exits(123);
+    assert_eq!(sandbox.audit("08-10 10:00", "")["states"], json!({ "wrong": 1 }));
+    sandbox.write("next", "b\n");
+    sandbox.at("08-10 11:00", "rerun j --missed").exits(0);
+    assert_eq!(sandbox.audit("08-10 12:00", "")["states"], json!({ "recovered": 1 }));
+}

@@ -72,17 +72,15 @@ fn accept_also_excuses_the_runs_beside_it_that_had_the_same_result() {
 }
 
 #[test]
-fn one_like_covers_the_hours_that_never_had_anything() {
+fn like_excuses_no_other_hour_even_one_that_was_never_seen() {
     let job = Nightly::new("-o out.csv");
-    let office = |at: i64| at / 24 % 7 < 5 && (8..20).contains(&(at % 24));
-    for at in (8..10 * 24).step_by(4) {
-        let ran = job.writes_at_hour(at, "cron", table(at, if office(at) { 200 } else { 0 }));
-        if at == 20 {
-            ran.exits(123).says("--like");
-            job.sandbox.run_at(&super::hour(21), "accept job --like").exits(0);
-        } else {
-            ran.exits(0);
-        }
+    for at in 0..8 {
+        job.writes_at_hour(at, "cron", table(at, 200)).exits(0);
     }
-    job.writes_at_hour(10 * 24 + 12, "cron", table(0, 0)).exits(123).says("0 rows");
+    job.writes_at_hour(8, "cron", table(8, 0)).exits(123).says("--like");
+    job.sandbox.run_at(&super::hour(8).replace(":00:00", ":30:00"), "accept job --like").exits(0);
+    for at in [9, 24 + 8, 5 * 24] {
+        job.writes_at_hour(at, "cron", table(at, 0)).exits(123);
+    }
+    job.writes_at_hour(7 * 24 + 8, "cron", table(0, 0)).exits(0);
 }

@@ -195,3 +195,23 @@ fn a_binary_file_may_start_afresh_in_a_new_month_but_not_within_one() {
     }
     job.runs(20, "cat next > ticks.bin", block(20)).exits(123).says("1,000 bytes; expected");
 }
+
+#[test]
+fn an_output_keeps_its_history_through_a_rotation_and_a_respelling() {
+    let run = |job: &Nightly, day, rows, path: &str| {
+        job.sandbox.write("next", table(day, rows));
+        job.sandbox.run_at(&super::night(day), &format!("-j job -o {path} -- cp next {path}"))
+    };
+    let job = Nightly::new("");
+    for day in 0..8 {
+        run(&job, day, 1000, &format!("db-{:02}.csv", day + 5)).exits(0);
+    }
+    run(&job, 8, 10, "db-13.csv").exits(123);
+    run(&job, 9, 10, "db-99.csv").exits(0);
+
+    let job = Nightly::new("");
+    for day in 0..8 {
+        run(&job, day, 1000, "out.csv").exits(0);
+    }
+    run(&job, 8, 10, &job.sandbox.path("out.csv").to_string_lossy()).exits(123);
+}

@@ -151,3 +151,16 @@ fn a_first_still_night_warns_once() {
     });
     assert_eq!(warned.collect::<Vec<_>>(), [8]);
 }
+
+#[test]
+fn a_rerun_does_not_clear_stale_content_by_fetching_it_again() {
+    let job = Nightly::new("-o out.csv --schedule '0 4 * * *'");
+    job.goes_well(0..10, |_| 50);
+    job.writes(10, table(9, 50)).exits(123);
+    job.sandbox
+        .run_at(&super::hour(10 * 24 + 9), "rerun job --missed")
+        .exits(123)
+        .says("unchanged");
+    job.sandbox.write("next", table(10, 50));
+    job.sandbox.run_at(&super::hour(10 * 24 + 10), "rerun job --missed").exits(0);
+}

@@ -130,3 +130,12 @@ fn a_wrong_runs_file_is_proven_and_attested_only_once_accepted() {
     );
     sandbox.run("attest a").exits(2).says("--key");
 }
+
+#[test]
+fn an_emptied_file_is_not_taken_for_another_that_was_empty() {
+    let sandbox = Sandbox::new();
+    sandbox.run("-o out -c 'mkdir out; touch out/_SUCCESS; echo a > out/a.txt'").exits(0);
+    sandbox.write("backup.sql", "");
+    sandbox.run("verify backup.sql").exits(1).says("unknown");
+    sandbox.run("verify out/_SUCCESS").exits(0);
+}

@@ -59,3 +59,15 @@ fn local_stays_bounded_without_pruning() {
         folder("state/local/a").map(|entry| entry.metadata().unwrap().len()).sum::<u64>() < 5 << 20
     );
 }
+
+#[test]
+fn pruning_turns_no_job_green() {
+    let sandbox = Sandbox::new();
+    for (job, command) in [("bad", "false"), ("good", "true")] {
+        let quarterly = format!("-j {job} --trigger cron --schedule '0 4 5 1,7 *' -- {command}");
+        sandbox.run_at("2026-01-05T04:00:00Z", &quarterly);
+    }
+    sandbox.run_at(NOW, "prune --keep 30d").exits(0).says("good: dropped").never_says("bad");
+    sandbox.run_at(NOW, "status bad").exits(1).says("failed");
+    sandbox.run_at(NOW, "status good").exits(0).says("waiting").says("pruned");
+}

@@ -106,3 +106,9 @@ fn repeated_dates_are_each_read_rightly() {
             .says("fails for 3 of 9,000 values");
     }
 }
+
+#[test]
+fn the_last_day_of_9999_is_a_date() {
+    let table = "id,until\n1,2026-01-01\n2,9999-12-31\n3,9999-12-31 23:59:59\n";
+    check("a.csv", table, "--tz Asia/Tokyo --expect 'until > 2020-01-01'").exits(0);
+}

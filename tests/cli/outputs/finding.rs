@@ -104,3 +104,20 @@ fn a_stream_is_known_by_its_content() {
     page("404 Not Found").exits(123).says("an HTML page");
     page("404 orders").exits(0);
 }
+
+#[test]
+fn a_header_alone_on_standard_output_is_empty() {
+    Sandbox::new().run("-o - -- echo id,name").exits(123).says("a header and no rows");
+    Sandbox::new().run("-o - -- echo 'Done, thanks'").exits(0);
+}
+
+#[test]
+fn markers_and_their_checksums_are_no_result() {
+    let script = "mkdir out; touch out/_SUCCESS; echo crc > out/._SUCCESS.crc";
+    Sandbox::new().run(&format!("-o out -c '{script}'")).exits(123).says("empty");
+}
+
+#[test]
+fn a_quoted_path_may_begin_at_home() {
+    Sandbox::new().run("-o '~/a-*.txt' -c 'echo a > ~/a-1.txt'").exits(0);
+}

@@ -158,3 +158,10 @@ fn wrapped_forms_get_one_name_for_each_command() {
     let names: Vec<String> = entries(&sandbox).iter().map(name).collect();
     assert_eq!(names, ["job -- ./job.sh a", "job-2 -- ./job.sh b", "job -- ./job.sh a"]);
 }
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tab", "# jobs\r0 4 * * * /bin/true\r0 5 * * * /bin/true\r");
+    sandbox.run("doctor tab").exits(1).says("carriage return");
+}

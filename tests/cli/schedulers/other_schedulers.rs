@@ -127,3 +127,11 @@ fn the_packaged_examples_are_sound() {
     let ran = Sandbox::new().run(&format!("doctor '{packaging}/examples' '{packaging}/github'"));
     ran.exits(0).says("4 of 8 watched").never_says("unwatched");
 }
+
+#[test]
+fn a_deeply_nested_plist_is_refused() {
+    let sandbox = Sandbox::new();
+    let (open, close) = ("<array>".repeat(500_000), "</array>".repeat(500_000));
+    sandbox.write("a.plist", format!("<plist>{open}{close}</plist>"));
+    sandbox.run("doctor a.plist").exits(2).says("a.plist");
+}
