@@ -8,7 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Survey;
 use super::suggest::Suggest;
-use crate::audit::{Change, Health, State, Stint, Timeline};
+use crate::audit::{Change, DEFAULT_TOLERANCE, Health, State, Stint, Timeline};
+use crate::calendar::Schedule;
 use crate::job::{Job, JobName};
 use crate::ledger::note::{Note, Noted};
 use crate::ledger::record::{Plan, Planned};
@@ -61,7 +62,31 @@ impl Survey {
         if subject.retired().is_none() {
             self.note_any_change(&mut subject, declared)?;
         }
+        if declared.is_none() && subject.expected_since.is_none() {
+            subject.expected_since = self.note_new_entry(&subject)?;
+        }
         Ok(subject)
+    }
+
+    /// A line that was written by hand waits for its first slot, as an installed one does. The note
+    /// keeps a later edit from starting that wait again.
+    fn note_new_entry(&self, subject: &Subject) -> Result<Option<Timestamp>> {
+        let history = &subject.history;
+        let (entries, store) = (self.entries(&history.job), self.store_of(&history.job));
+        let edited = last_edit(None, entries).unwrap_or(self.now);
+        let since = edited.max(self.now - DEFAULT_TOLERANCE);
+        let calendars = configured_plan(None, entries).calendars();
+        let is_due = |it: &Schedule| it.slots_after(edited).next().is_none_or(|it| it.at <= since);
+        let is_new = store.exists()
+            && edited <= self.now
+            && entries.iter().all(|entry| entry.loaded)
+            && !calendars.is_empty()
+            && !calendars.iter().any(is_due)
+            && subject.retirements.is_empty()
+            && subject.timeline.pruned_before.is_none()
+            && history.first(|start| !start.trigger.is_by_hand())?.is_none();
+        let note = || store.writer(&history.job)?.note(since, Note::Installed);
+        Ok((is_new && note().is_ok()).then_some(since))
     }
 
     fn note_any_change(&self, subject: &mut Subject, declared: Option<&Job>) -> Result<()> {

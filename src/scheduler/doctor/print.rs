@@ -1,12 +1,12 @@
 //! Diagnoses, for a terminal.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::{Diagnosis, Listing};
 use crate::report::table::{Cell, Table};
 use crate::report::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, inert, styled};
-use crate::scheduler::entry::Severity;
+use crate::scheduler::entry::{Finding, Severity};
 use crate::units::counted;
 
 const WIDEST_CELL: usize = 44;
@@ -72,30 +72,41 @@ fn shortened(text: &str) -> String {
     }
 }
 
-/// Advice, then problems, which so stay on the screen. A whole file's fault is said once.
+/// Advice, then problems, which so stay on the screen. What many entries share is said once.
 pub fn write_findings(
     out: &mut impl Write,
     diagnoses: &[Diagnosis],
     with_advice: bool,
 ) -> io::Result<()> {
     let kinds = [(Severity::Advice, CAUTION, "advice:"), (Severity::Problem, BAD, "problem:")];
-    let mut said = HashSet::new();
+    let found = || {
+        diagnoses.iter().flat_map(|it| it.findings.iter().map(|one| (one, it.source.as_deref())))
+    };
+    let mut sources = HashMap::<&Finding, Vec<&str>>::new();
+    found().for_each(|(finding, source)| sources.entry(finding).or_default().extend(source));
     for (severity, style, label) in kinds.into_iter().skip(usize::from(!with_advice)) {
-        for diagnosis in diagnoses {
-            let source = diagnosis.source.as_deref();
-            let file = source.map(|source| source.trim_end_matches(|c: char| c.is_ascii_digit()));
-            for finding in diagnosis.findings.iter().filter(|finding| finding.severity == severity)
-            {
-                if said.insert((
-                    if finding.cause.contains("whole file") { file } else { source },
-                    finding,
-                )) {
-                    let place = source.map(|source| format!("{source}: ")).unwrap_or_default();
-                    writeln!(out, "{} {}", styled(style, label), inert(&(place + &finding.cause)))?;
-                    writeln!(out, "  {} {}", styled(DIM, "cure:"), inert(&finding.cure))?;
-                }
-            }
+        for (finding, _) in found().filter(|(finding, _)| finding.severity == severity) {
+            let Some(sources) = sources.remove(finding) else { continue };
+            let cause = places(sources) + &finding.cause;
+            writeln!(out, "{} {}", styled(style, label), inert(&cause))?;
+            writeln!(out, "  {} {}", styled(DIM, "cure:"), inert(&finding.cure))?;
         }
     }
     Ok(())
+}
+
+/// Such as `crontab:5,6; other:2: `.
+fn places(mut sources: Vec<&str>) -> String {
+    sources.dedup();
+    let mut text = String::new();
+    let mut last_file = None;
+    for source in sources {
+        let split = source.rsplit_once(':').filter(|(_, line)| line.parse::<usize>().is_ok());
+        match split {
+            Some((file, line)) if last_file == Some(file) => text.extend([",", line]),
+            _ => text.extend([if text.is_empty() { "" } else { "; " }, source]),
+        }
+        last_file = split.map(|(file, _)| file);
+    }
+    if text.is_empty() { text } else { text + ": " }
 }

@@ -110,3 +110,31 @@ fn the_cure_for_an_absent_job_works_in_any_shell() {
     sandbox.shell(&format!("cd /; unset RUNWATCH_DIR; {cure}")).says("installed a");
     sandbox.run("status --config 'my jobs.toml'").exits(0).says("waiting");
 }
+
+#[test]
+fn a_line_written_by_hand_waits_for_its_first_slot_once() {
+    let sandbox = with_crontab("0 5 1 * * RW --dir HERE/state -j monthly -- true");
+    let edited_at = |time: &str| {
+        let file = std::fs::File::open(sandbox.path(&super::own_crontab())).unwrap();
+        file.set_modified(humantime::parse_rfc3339(time).unwrap()).unwrap();
+    };
+    let status = |now| sandbox.run_at(now, "status monthly");
+    edited_at("2026-01-05T10:00:00Z");
+    // An empty ledger is never healthy.
+    status("2026-01-06T10:00:00Z").exits(1).says("never-ran");
+    sandbox.run_at("2026-01-06T10:00:00Z", "-j other -- true").exits(0);
+    edited_at("2025-12-20T10:00:00Z");
+    status("2026-01-06T11:00:00Z").exits(1).says("never-ran");
+
+    edited_at("2026-01-05T10:00:00Z");
+    status("2026-01-06T12:00:00Z").exits(0).says("waiting").says("2026-02-01 05:00");
+    edited_at("2026-02-01T09:00:00Z");
+    status("2026-02-01T10:00:00Z").exits(1).says("never-ran");
+}
+
+#[test]
+fn a_problem_that_entries_share_is_said_once() {
+    let line = "@daily RW -j a -- no-such-program\n";
+    let said = with_crontab(&line.repeat(3)).run("doctor").exits(1).says(":1,2,3: ").stdout;
+    assert_eq!(said.matches("problem:").count(), 1, "{said}");
+}
