@@ -8,6 +8,8 @@ const ROUNDS: usize = 5;
 const LAUNCHES: usize = 1001;
 const NOT_FOUND: i32 = 127;
 
+type Timer = fn(&Bench, &str) -> Option<f64>;
+
 pub struct Bench {
     filters: Vec<String>,
     /// Inputs are kept here between runs.
@@ -47,15 +49,7 @@ impl Bench {
         peer: &str,
         target: Option<f64>,
     ) {
-        if !self.wants(name) {
-            return;
-        }
-        prepare();
-        if self.time(peer).is_none() {
-            return println!("{name:<14}skipped: no peer for `{peer}`");
-        }
-        let round = |_| (self.time(ours).unwrap(), self.time(peer).unwrap());
-        self.print(name, (ours, peer), (0..ROUNDS).map(round).unzip(), target);
+        self.in_turns((Bench::time, ROUNDS), name, prepare, (ours, peer), target);
     }
 
     /// For commands so quick that a shell around them would drown the difference.
@@ -63,29 +57,42 @@ impl Bench {
         &self,
         name: &str,
         prepare: impl FnOnce(),
-        ours: &str,
-        peer: &str,
+        commands: (&str, &str),
+        target: f64,
+    ) {
+        self.in_turns((Bench::launch, LAUNCHES), name, prepare, commands, Some(target));
+    }
+
+    fn in_turns(
+        &self,
+        (time, rounds): (Timer, usize),
+        name: &str,
+        prepare: impl FnOnce(),
+        (ours, peer): (&str, &str),
         target: Option<f64>,
     ) {
         if !self.wants(name) {
             return;
         }
         prepare();
-        let launch = |line: &str| {
-            let words = shell_words::split(line).unwrap();
-            // By its whole path, or it would be started by a slower fork.
-            let program = std::env::split_paths(&search_path())
-                .map(|it| it.join(&words[0]))
-                .find(|it| it.is_file())?;
-            let (mut command, start) = (self.shell(program), Instant::now());
-            let status = command.args(&words[1..]).status().unwrap();
-            assert!(status.success(), "{status}: {line}");
-            Some(start.elapsed().as_secs_f64())
-        };
-        match (0..LAUNCHES).map(|_| launch(ours).zip(launch(peer))).collect::<Option<_>>() {
+        let round = |_| time(self, ours).zip(time(self, peer));
+        // The first round only warms the page cache.
+        match round(0).and_then(|_| (0..rounds).map(round).collect::<Option<_>>()) {
             Some(times) => self.print(name, (ours, peer), times, target),
             None => println!("{name:<14}skipped: a program of `{ours}` or `{peer}` is missing"),
         }
+    }
+
+    fn launch(&self, line: &str) -> Option<f64> {
+        let words = shell_words::split(line).unwrap();
+        // By its whole path, or it would be started by a slower fork.
+        let program = std::env::split_paths(&search_path())
+            .map(|it| it.join(&words[0]))
+            .find(|it| it.is_file())?;
+        let (mut command, start) = (self.shell(program), Instant::now());
+        let status = command.args(&words[1..]).status().unwrap();
+        assert!(status.success(), "{status}: {line}");
+        Some(start.elapsed().as_secs_f64())
     }
 
     fn wants(&self, name: &str) -> bool {

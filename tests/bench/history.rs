@@ -60,6 +60,32 @@ pub fn run(bench: &Bench) {
     let import =
         |file| format!("rm -rf fresh; {}", runwatch("fresh", &format!("import -j job {file}")));
     bench.compare("import-10x", exports, &import("runs.jsonl"), &import("tenth.jsonl"), Some(11.0));
+
+    let both = || {
+        years();
+        ledger("tenth", FIVE_MINUTES, million / 10);
+    };
+    for (name, arguments) in [("verify", "verify"), ("report", "report --from 4000d -o page.html")]
+    {
+        let [ours, peer] = ["years", "tenth"].map(|dir| runwatch(dir, arguments));
+        bench.compare(&format!("{name}-10x"), both, &ours, &peer, Some(11.0));
+    }
+
+    let crontab = |name, lines| {
+        let line = |n| {
+            format!("{} 4 * * * /bin/env runwatch -j job-{n} -o /srv/{n}.csv -- true\n", n % 60)
+        };
+        bench.input(name, |path| {
+            std::fs::write(path, String::from_iter((0..lines).map(line))).unwrap()
+        });
+    };
+    let both = || {
+        crontab("long.crontab", 5000);
+        crontab("short.crontab", 500);
+    };
+    let [ours, peer] =
+        ["long", "short"].map(|it| format!("runwatch doctor {it}.crontab || [ $? = 1 ]"));
+    bench.compare("doctor-10x", both, &ours, &peer, Some(11.0));
 }
 
 fn runwatch(dir: &str, arguments: &str) -> String {

@@ -6,12 +6,12 @@ use crate::ledgers::{self, FIVE_MINUTES};
 const TIMEOUT: &str = "timeout 60 /bin/true";
 
 pub fn run(bench: &Bench) {
-    bench.compare_launches("wrap", || {}, "runwatch -- /bin/true", TIMEOUT, Some(1.7));
+    bench.compare_launches("wrap", || {}, ("runwatch -- /bin/true", TIMEOUT), 1.7);
     // Where packaging/build.sh leaves it.
     let built = concat!(env!("CARGO_TARGET_TMPDIR"), "/../*/release/runwatch");
     let found = glob::glob(built).unwrap().flatten().next().unwrap_or("static-runwatch".into());
     let wrap = format!("{} -- /bin/true", shell_words::quote(&found.to_string_lossy()));
-    bench.compare_launches("wrap-static", || {}, &wrap, TIMEOUT, Some(1.5));
+    bench.compare_launches("wrap-static", || {}, (&wrap, TIMEOUT), 1.5);
 
     let million = (1e6 * bench.scale) as i64;
     let export = |dir: &str| {
@@ -30,7 +30,7 @@ pub fn run(bench: &Bench) {
         aged("old-job", million, 5 * 168);
         aged("new-job", 1, 9);
     };
-    bench.compare_launches("flat-run", both, &export("old-job"), &export("new-job"), Some(1.1));
+    bench.compare_launches("flat-run", both, (&export("old-job"), &export("new-job")), 1.1);
 
     let years =
         || bench.input("years", |root| ledgers::generate(root, "job", FIVE_MINUTES, million));

@@ -115,7 +115,7 @@ fn the_cure_for_an_absent_job_works_in_any_shell() {
 fn a_line_written_by_hand_waits_for_its_first_slot_once() {
     let sandbox = with_crontab("0 5 1 * * RW --dir HERE/state -j monthly -- true");
     let edited_at = |time: &str| {
-        let file = std::fs::File::open(sandbox.path(&super::own_crontab())).unwrap();
+        let file = std::fs::File::open(sandbox.path(super::own_crontab())).unwrap();
         file.set_modified(humantime::parse_rfc3339(time).unwrap()).unwrap();
     };
     let status = |now| sandbox.run_at(now, "status monthly");
