@@ -47,3 +47,9 @@ holds '.expected == 6 and .ran == 4 and .triggers.cron.runs == 4'
 faketime '2026-08-10 12:50' "$RUNWATCH" rerun tick --missed --to '2026-08-10 12:11' >/dev/null 2>&1
 audit
 holds '.recovered == ["2026-08-10T12:04:00Z", "2026-08-10T12:06:00Z"] and .ran == 4'
+
+for job in one two three; do
+  echo "0 4 * * * root $RUNWATCH --dir $scratch/other -j $job -- true" >>/etc/cron.d/trial
+done
+said=$("$RUNWATCH" status 2>&1 >/dev/null) || true
+[[ $said != *$'\n'* && $said == *"as do 2 more entries; add --dir $scratch/other" ]] || fail "another ledger is named as: $said"

@@ -98,20 +98,25 @@ impl Survey {
         Ok(names.into_iter().collect())
     }
 
-    /// A line for each wrapped entry whose ledger wasn't read.
+    /// A line for each ledger that wrapped entries write to, and that wasn't read.
     pub fn unread(&self, job: Option<&JobName>) -> Vec<String> {
-        let line = |entry: &Watched| {
-            let user = entry.user.as_ref().map(|user| format!(" as {user}")).unwrap_or_default();
-            let dir = shell_words::quote(&entry.dir.to_string_lossy()).into_owned();
+        let mut ledgers = BTreeMap::<&Path, Vec<&Watched>>::new();
+        for entry in self.elsewhere.iter().filter(|it| job.is_none_or(|job| *job == it.job)) {
+            ledgers.entry(&entry.dir).or_default().push(entry);
+        }
+        let line = |(dir, entries): (&Path, Vec<&Watched>)| {
+            let Watched { source, job, user, .. } = entries[0];
+            let user = user.as_ref().map(|user| format!(" as {user}")).unwrap_or_default();
+            let others = match entries.len() - 1 {
+                0 => String::new(),
+                1 => ", as does 1 more entry".into(),
+                more => format!(", as do {more} more entries"),
+            };
+            let dir = shell_words::quote(&dir.to_string_lossy()).into_owned();
             format!(
-                "not read: {} runs {}{user}, and records it elsewhere; add --dir {dir}",
-                entry.source, entry.job
+                "not read: {source} runs {job}{user}, and records it elsewhere{others}; add --dir {dir}"
             )
         };
-        self.elsewhere
-            .iter()
-            .filter(|entry| job.is_none_or(|job| *job == entry.job))
-            .map(line)
-            .collect()
+        ledgers.into_iter().map(line).collect()
     }
 }
