@@ -69,7 +69,7 @@ fn pattern(slots: &[Slot], zone: &TimeZone) -> Option<String> {
     ))
 }
 
-/// The first miss, if all share a key, span several days, and are most of the slots with that key.
+/// The first miss, if all share a key, span several days, and are most of that key's slots since.
 fn shared<K: PartialEq>(
     slots: &[Slot],
     zone: &TimeZone,
@@ -81,8 +81,10 @@ fn shared<K: PartialEq>(
     if first.date() == last.date() || misses().any(|miss| key(miss) != key(first)) {
         return None;
     }
-    let group = slots.iter().filter(|slot| key(local(slot)) == key(first)).count();
-    (group < slots.len() && misses().count() as f64 >= MOST * group as f64).then_some(first)
+    let has_key = |slot: &&Slot| key(local(slot)) == key(first);
+    let group = slots.iter().skip_while(|slot| !is_missed(slot)).filter(has_key).count();
+    let is_most = misses().count() as f64 >= MOST * group as f64;
+    (is_most && !slots.iter().all(|slot| has_key(&slot))).then_some(first)
 }
 
 /// The distance from their slots that most runs share, if a zone could explain it.

@@ -33,6 +33,8 @@ pub struct Observation {
     /// The records of a table, or the lines of text.
     pub rows: Option<u64>,
     pub unpacked_bytes: u64,
+    /// Those of them that hold nothing: a database keeps the pages of its deleted rows.
+    pub unused_bytes: u64,
     /// Stands in for `sha256` where the bytes hold stamps or packing.
     pub(super) inner_digest: Option<String>,
     pub table: Option<Table>,

@@ -9,6 +9,7 @@ use super::window::Window;
 use crate::units;
 
 const HEADER: usize = 100;
+const FREE_PAGE_COUNT: usize = 36;
 const LEAF_PAGE: u8 = 13;
 
 pub fn read(input: &mut Window, seen: &mut Observation) -> Result<(), Flaw> {
@@ -29,6 +30,7 @@ pub fn read(input: &mut Window, seen: &mut Observation) -> Result<(), Flaw> {
         seen.emptiness = Some("a database with no tables; was it copied without its -wal file?");
     }
     let page_size = if number(16, 2) == 1 { 65_536 } else { number(16, 2).max(512) };
+    seen.unused_bytes = length.min(number(FREE_PAGE_COUNT, 4) * page_size);
     let count_is_current = number(24, 4) == number(92, 4);
     let pages = if count_is_current { number(28, 4) } else { length.div_ceil(page_size) };
     if length < pages * page_size {

@@ -2,9 +2,9 @@ mod choose;
 mod command;
 mod trust;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
@@ -13,7 +13,7 @@ use super::survey::{Subject, Survey};
 use super::{Global, wrap};
 use crate::audit::{DEFAULT_TOLERANCE, Expectation, slot_of_run};
 use crate::exit::Exit;
-use crate::job::{JobName, Occasion, Trigger};
+use crate::job::{JobName, Occasion, OutputSpec, Trigger};
 use crate::ledger::record::{Plan, Start, Verdict};
 use crate::ledger::{Depth, Ledger, Store};
 use crate::report::audit::slot_time;
@@ -94,6 +94,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     if args.dry_run {
         return show(&reruns, &planner.zone, args.json);
     }
+    let streams = |rerun: &Rerun| rerun.job.outputs.iter().any(OutputSpec::is_stdout);
+    ensure!(
+        !(reruns.iter().any(streams) && std::io::stdout().is_terminal()),
+        "not run: the result of {} is its standard output, which this terminal wouldn't keep\n  \
+         redirect it as the scheduler's entry does, one --slot at a time",
+        args.job
+    );
     let mut supervisor = Supervisor::install()?;
     let mut first_failure = None;
     for rerun in reruns {

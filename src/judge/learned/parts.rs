@@ -87,11 +87,8 @@ impl Part<'_> {
     }
 
     pub fn size(&self) -> Sample {
-        Sample::new(
-            &self.series,
-            "bytes",
-            self.files.iter().map(|file| file.unpacked_bytes).sum::<u64>() as f64,
-        )
+        let used = self.files.iter().map(|it| it.unpacked_bytes.saturating_sub(it.unused_bytes));
+        Sample::new(&self.series, "bytes", used.sum::<u64>() as f64)
     }
 
     /// One JSON object is one row, however much it holds.

@@ -184,3 +184,13 @@ fn a_large_file_is_read_whole_and_a_line_with_a_wrong_hash_is_skipped() {
     assert_eq!(sandbox.audit("09-01 00:00", options)["missed"], times(&["08-05 12:00"]));
     sandbox.at("09-01 00:00", &format!("audit {options}")).says("skipped 1 bad line");
 }
+
+#[test]
+fn a_slot_that_stopped_firing_in_midweek_is_named() {
+    let sandbox = Sandbox::new();
+    let mornings = (3..=10).map(|day| format!("08-{day:02} 04:00"));
+    let starts: Vec<_> = mornings.chain((3..=6).map(|day| format!("08-{day:02} 16:00"))).collect();
+    sandbox.import_starts("", &starts.iter().map(String::as_str).collect::<Vec<_>>());
+    let audit = sandbox.at("08-10 12:00", "audit j --schedule '0 4,16 * * *'");
+    audit.exits(1).says("every miss is the 16:00 slot");
+}

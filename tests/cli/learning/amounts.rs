@@ -1,5 +1,5 @@
 use super::{Nightly, night, table};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, fixture};
 
 #[test]
 fn a_collapse_is_wrong_with_no_floor_set() {
@@ -214,4 +214,16 @@ fn an_output_keeps_its_history_through_a_rotation_and_a_respelling() {
         run(&job, day, 1000, "out.csv").exits(0);
     }
     run(&job, 8, 10, &job.sandbox.path("out.csv").to_string_lossy()).exits(123);
+}
+
+#[test]
+fn a_database_whose_rows_were_deleted_is_wrong_at_its_old_size() {
+    let job = Nightly::new("-o app.db");
+    let mut database = std::fs::read(fixture("backups/whole/sqlite.db")).unwrap();
+    let mut copies = |day: u8, free_pages| {
+        (database[39], database[5000]) = (free_pages, day);
+        job.runs(day.into(), "cp next app.db", &database)
+    };
+    (0..10).for_each(|day| drop(copies(day, day % 3).exits(0)));
+    copies(10, 14).exits(123).says("8,192 bytes; expected at least");
 }

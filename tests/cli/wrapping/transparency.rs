@@ -3,6 +3,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
 use super::last_run;
+use super::session::Session;
 use crate::support::{Ran, Sandbox};
 
 /// Each way in which runwatch stands between the job and its streams.
@@ -164,4 +165,20 @@ fn the_ledger_is_under_home_whatever_xdg_says() {
     let state = sandbox.path(".local/state/runwatch");
     assert!(state.join("ledger/true").is_dir());
     assert_eq!(state.metadata().unwrap().permissions().mode() & 0o077, 0);
+}
+
+#[test]
+fn a_rerun_does_not_pour_its_result_onto_a_terminal() {
+    let sandbox = Sandbox::new();
+    let job = "-j j --trigger cron --schedule '0 4 * * *' --tz UTC -o - -c 'echo $RUNWATCH_DATE'";
+    sandbox.run_at("2026-08-10T04:00:00Z", job).exits(0);
+    let rerun = || {
+        let mut command = sandbox.command("rerun j --slot 2026-08-11");
+        command.env("RUNWATCH_NOW", "2026-08-11T09:00:00Z");
+        command
+    };
+    let mut session = Session::start(rerun(), true);
+    session.wait_for("redirect it");
+    assert_eq!(session.end().code(), Some(2));
+    assert_eq!(Ran::of(&mut rerun()).exits(0).stdout, "2026-08-11\n");
 }
