@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")"
 seconds=$1
 shift
+# So that the libraries are the versions that ship.
+cp ../../Cargo.lock .
 
 seed() {
   case $1 in

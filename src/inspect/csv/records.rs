@@ -120,7 +120,7 @@ fn positions(block: &[u8; 64], byte: u8) -> u64 {
     let mut bits = 0;
     for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
         bits |=
-            u64::from(u8x16::new(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index);
+            u64::from(u8x16::from(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index);
     }
     bits
 }

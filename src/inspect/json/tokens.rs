@@ -158,7 +158,7 @@ pub fn scalar_length(text: &[u8], reaches_end: bool) -> Result<usize, Stop> {
 #[inline(always)]
 fn run_length(text: &[u8], is_stop: impl Fn(u8x16) -> u8x16) -> usize {
     let first =
-        |lane: [u8; 16]| (is_stop(u8x16::new(lane)).to_bitmask() | 1 << 16).trailing_zeros();
+        |lane: [u8; 16]| (is_stop(u8x16::from(lane)).to_bitmask() | 1 << 16).trailing_zeros();
     let mut length = 0;
     while let Some(lane) = text[length..].first_chunk() {
         let run = first(*lane) as usize;
