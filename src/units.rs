@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 /// Longer spans are typing mistakes, and would overflow time arithmetic.
-const LONGEST_DURATION: Duration = Duration::from_secs(1000 * 366 * 86_400);
+const LONGEST_DURATION: Duration = Duration::from_hours(1000 * 366 * 24);
 
 /// `90s`, `1.5h`, `2d 12h`. A bare number is seconds, as for `timeout`.
 pub fn parse_duration(text: &str) -> Result<Duration> {

@@ -19,7 +19,7 @@ jobs:
       WORKFLOW: job.yml
       ACCEPT: ${{ inputs.accept }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: List the workflow's runs
         env:
           GH_TOKEN: ${{ github.token }}

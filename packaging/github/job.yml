@@ -10,7 +10,7 @@ jobs:
   orders:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/runwatch
         with:
           tarball: ${{ vars.RUNWATCH_TARBALL }}

@@ -97,7 +97,8 @@ pub struct Rhythm;
 impl Rhythm {
     /// The usual time between these starts, and the silence after which the job is overdue.
     pub fn of_starts(starts: &[Seconds]) -> Option<(Seconds, Seconds)> {
-        let mut gaps: Vec<u32> = starts.windows(2).map(|pair| (pair[1] - pair[0]) as u32).collect();
+        let mut gaps: Vec<u32> =
+            starts.array_windows().map(|[before, after]| (after - before) as u32).collect();
         let usual = median(&mut gaps).filter(|_| starts.len() >= LEAST_RUNS)? as Seconds;
         let longest = Seconds::from(*gaps.iter().max()?);
         // A job that is hours old hasn't yet shown what it does at night.

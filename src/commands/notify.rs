@@ -11,7 +11,7 @@ use crate::report::message::describe_ending;
 use crate::report::terminal::{inert, say};
 use crate::supervise::{self, Ending, Limit, Streams, Supervisor, scratch_file};
 
-const LIMIT: Limit = Limit { timeout: Duration::from_secs(60), grace: Duration::from_secs(2) };
+const LIMIT: Limit = Limit { timeout: Duration::from_mins(1), grace: Duration::from_secs(2) };
 
 pub struct News<'a> {
     pub has_failed: bool,

@@ -31,8 +31,8 @@ impl Hash {
     pub fn of(bytes: &[u8]) -> Hash {
         let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
         let mut hex = [0; 64];
-        for (pair, byte) in hex.chunks_exact_mut(2).zip(<[u8; 32]>::from(Sha256::digest(bytes))) {
-            pair.copy_from_slice(&[digit(byte >> 4), digit(byte & 15)]);
+        for (pair, byte) in hex.as_chunks_mut().0.iter_mut().zip(Sha256::digest(bytes)) {
+            *pair = [digit(byte >> 4), digit(byte & 15)];
         }
         Hash(hex)
     }

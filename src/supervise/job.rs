@@ -97,7 +97,7 @@ impl Supervisor {
         started: Instant,
         watched: Option<(Limit, Tree)>,
     ) -> (Ending, Usage, Option<Stopped>) {
-        let group = Some(child).filter(|_| !self.has_terminal);
+        let group = (!self.has_terminal).then_some(child);
         let until = watched.as_ref().map(|(limit, _)| started + limit.timeout);
         let mut state = State::Running { until };
         let (mut status, mut usage, mut stop_request) = (None, Usage::default(), None);

@@ -1,7 +1,8 @@
 #!/bin/bash
 # The source type-checks for macOS. Nothing is linked, so the C libraries needn't be Apple's.
 source "$(dirname "$0")/common"
-version=1.94.0
+# The newest Rust for which conda-forge has Apple's standard library.
+version=1.96.0
 micromamba create --quiet --yes --prefix "$scratch/conda" --channel conda-forge --no-deps \
   "rust=$version" "rust-std-x86_64-unknown-linux-gnu=$version" "rust-std-aarch64-apple-darwin=$version" >/dev/null
 
@@ -20,4 +21,4 @@ chmod +x "$scratch/cc"
 cd "$project"
 RUSTC=$scratch/conda/bin/rustc CC_aarch64_apple_darwin=$scratch/cc AR_aarch64_apple_darwin=ar \
   CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc \
-  cargo check --quiet --locked --all-targets --target aarch64-apple-darwin --target-dir target/macos
+  cargo check --quiet --locked --ignore-rust-version --all-targets --target aarch64-apple-darwin --target-dir target/macos

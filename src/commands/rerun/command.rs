@@ -119,7 +119,7 @@ impl Planner<'_> {
             prefixed.map(|job| (&job.options.command, &job.options.shell)).collect();
         ensure!(
             self.is_same_time(precedent.slot, slot)
-                || commands.windows(2).all(|pair| pair[0] == pair[1]),
+                || commands.array_windows().all(|[one, next]| one == next),
             "not run: the job's entries have different commands, and none is recorded for the time of {}",
             self.time(slot)
         );

@@ -32,7 +32,7 @@ use crate::when;
 use recorder::Recorder;
 
 const FIRST_RETRY_WAIT: Duration = Duration::from_secs(1);
-const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(600);
+const LONGEST_RETRY_WAIT: Duration = Duration::from_mins(10);
 
 /// What stays the same over a run's attempts.
 struct Run<'a> {

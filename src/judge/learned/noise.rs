@@ -44,7 +44,7 @@ impl Noise {
             let logs = |group: &[(u8, f64)]| group.iter().map(|(_, log)| *log).collect::<Vec<_>>();
             let middle_of_kind = median(&logs(&kind));
             for logs in kind.chunk_by(|a, b| a.0 == b.0).map(logs).filter(|logs| logs.len() >= 2) {
-                steps.extend(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+                steps.extend(logs.array_windows().map(|[before, after]| (after - before).abs()));
                 // Beside a weekday's chance run of bursts, its ordinary runs are no dips.
                 let middle = median(&logs).min(middle_of_kind);
                 offsets.extend(logs.iter().map(|log| log - middle));

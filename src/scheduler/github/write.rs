@@ -35,9 +35,9 @@ pub fn document(order: &Order) -> Result<Document> {
     for timing in &order.timings {
         let schedule = timing.schedule()?;
         let slots: Vec<_> = schedule.slots_after(jiff::Timestamp::UNIX_EPOCH).take(200).collect();
-        let is_spaced = slots
-            .windows(2)
-            .all(|pair| pair[1].at.duration_since(pair[0].at).as_mins() >= SHORTEST_PERIOD_MINUTES);
+        let is_spaced = slots.array_windows().all(|[slot, next]| {
+            next.at.duration_since(slot.at).as_mins() >= SHORTEST_PERIOD_MINUTES
+        });
         ensure!(is_spaced, "its slots are at least {SHORTEST_PERIOD_MINUTES} minutes apart");
         schedules += &format!("    - cron: {}\n", quote(&timing.text));
         if let Some(zone) = timing.zone.as_ref().filter(|zone| *zone != "UTC") {
@@ -60,7 +60,7 @@ jobs:
   run:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./{ACTION}
         with:
           tarball: ${{{{ vars.RUNWATCH_TARBALL }}}}

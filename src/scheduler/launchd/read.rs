@@ -88,5 +88,5 @@ fn as_cron(date: &Dictionary) -> Option<String> {
     };
     let fields: Option<Vec<String>> = CALENDAR_KEYS.into_iter().map(field).collect();
     let is_known = |key: &String| CALENDAR_KEYS.contains(&key.as_str()) || key == "Second";
-    Some(fields?.join(" ")).filter(|_| date.keys().all(is_known))
+    date.keys().all(is_known).then_some(fields?.join(" "))
 }

@@ -15,7 +15,7 @@ use crate::scheduler::words::{UNKNOWN, Variables};
 use crate::units;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const DEFAULT_ACCURACY: Duration = Duration::from_secs(60);
+const DEFAULT_ACCURACY: Duration = Duration::from_mins(1);
 /// The characters before an `ExecStart` command that change how it is run.
 pub const EXEC_FLAGS: [char; 5] = ['-', '@', ':', '+', '!'];
 

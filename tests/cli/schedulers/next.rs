@@ -36,10 +36,10 @@ fn looking_back_finds_the_same_slots() {
         let zone = TimeZone::get(case["tz"].as_str().unwrap()).unwrap();
         let schedule = Schedule::parse(case["expr"].as_str().unwrap(), None, zone).unwrap();
         let expected: Vec<Timestamp> = serde_json::from_value(case["next"].clone()).unwrap();
-        for pair in expected.windows(2) {
-            let just_before = Timestamp::from_millisecond(pair[1].as_millisecond() - 1).unwrap();
-            assert_eq!(schedule.latest_slot(pair[1]).unwrap().at, pair[1], "{case}");
-            assert_eq!(schedule.latest_slot(just_before).unwrap().at, pair[0], "{case}");
+        for &[slot, next] in expected.array_windows() {
+            let just_before = Timestamp::from_millisecond(next.as_millisecond() - 1).unwrap();
+            assert_eq!(schedule.latest_slot(next).unwrap().at, next, "{case}");
+            assert_eq!(schedule.latest_slot(just_before).unwrap().at, slot, "{case}");
         }
     }
 }
