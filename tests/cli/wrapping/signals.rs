@@ -3,7 +3,7 @@ use std::os::unix::process::ExitStatusExt;
 use nix::sys::signal::{Signal::*, killpg};
 
 use super::session::Session;
-use super::{is_alive, last_run};
+use super::last_run;
 use crate::support::{Sandbox, wait_until};
 
 /// Writes a line for each signal, and ends when the file `stop` appears.
@@ -142,7 +142,7 @@ fn a_killed_runwatch_takes_the_job_along_and_its_run_is_lost() {
     assert_eq!(last_run(&sandbox)["verdict"], "running");
     session.signal(SIGKILL);
     session.end();
-    wait_until("the job ends", || !is_alive(&sandbox, &sandbox.read("pid")));
+    wait_until("the job ends", || !super::is_alive(&sandbox, &sandbox.read("pid")));
     assert_eq!(last_run(&sandbox)["verdict"], "lost");
 }
 

@@ -1,5 +1,3 @@
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
 use super::last_run;
@@ -90,8 +88,10 @@ fn bytes_need_not_be_text() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_path_need_not_be_text() {
+    use std::os::unix::ffi::OsStrExt;
+
     let sandbox = Sandbox::new();
-    let name = OsStr::from_bytes(b"caf\xe9\n.txt");
+    let name = std::ffi::OsStr::from_bytes(b"caf\xe9\n.txt");
     Ran::of(sandbox.command("-o").arg(name).args(["--", "sh", "-c", "echo x > \"$0\""]).arg(name))
         .exits(0);
     assert_eq!(last_run(&sandbox)["outputs"][0]["bytes"], 2);
