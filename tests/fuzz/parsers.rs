@@ -55,7 +55,9 @@ fn calendar(text: &str) {
 fn crontab(bytes: &[u8]) {
     let (host, config) = (Host::current(), Config::default());
     if let Ok(survey) = Survey::of_paths(&host, &[file("crontab", bytes)]) {
-        Doctor { host: &host, config: &config, grammar: Cli::command(), now: NOW }.examine(&survey);
+        let (grammar, (retired, storage_options)) = (Cli::command(), Default::default());
+        Doctor { host: &host, config: &config, grammar, now: NOW, retired, storage_options }
+            .examine(&survey);
     }
 }
 
@@ -92,5 +94,5 @@ fn ledger(text: &str) {
     history.last(100, Depth::Full, NOW).unwrap();
     history.last(100, Depth::Summary, NOW).unwrap();
     history.recall("web-0a1b2c3d", NOW).unwrap();
-    Timeline::of(history.notes().unwrap(), |_| true);
+    Timeline::of(history.notes().unwrap());
 }
