@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Span;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axes::monday_of;
 use super::{icon, moment};
@@ -39,7 +39,7 @@ impl Tally {
     }
 
     /// The worst state shows, and is paler if most of the cell was otherwise.
-    fn cell(&self, zone: &TimeZone) -> Markup {
+    fn cell(&self, zone: &TimeZone) -> Html {
         let Some((&worst, &(of_worst, latest))) = self.0.first_key_value() else {
             return html! { i {} };
         };
@@ -55,7 +55,7 @@ impl Tally {
     }
 }
 
-pub fn strip(audit: Option<&Audit>, period: &Window, zone: &TimeZone) -> Markup {
+pub fn strip(audit: Option<&Audit>, period: &Window, zone: &TimeZone) -> Html {
     let mut cells = vec![Tally::default(); STRIP_CELLS as usize];
     let events = audit.into_iter().flat_map(events);
     for event @ (at, _) in events.filter(|(at, _)| period.contains(at)) {
@@ -65,7 +65,7 @@ pub fn strip(audit: Option<&Audit>, period: &Window, zone: &TimeZone) -> Markup 
     html! { .cells.strip aria-hidden="true" { @for cell in &cells { (cell.cell(zone)) } } }
 }
 
-pub fn calendar(audit: &Audit, zone: &TimeZone) -> Markup {
+pub fn calendar(audit: &Audit, zone: &TimeZone) -> Html {
     let local = |at| zone.to_datetime(instant(at));
     let Some((began, _)) = events(audit).next() else { return html! {} };
     let (first, last) = (local(began).date(), local(audit.window.end - 1).date());
@@ -90,7 +90,7 @@ pub fn calendar(audit: &Audit, zone: &TimeZone) -> Markup {
     } }
 }
 
-pub fn strip_legend() -> Markup {
+pub fn strip_legend() -> Html {
     use SlotState::{Failed, Late, Missed, Ok, Wrong};
     html! { ul.legend {
         @for state in [Ok, Late, Missed, Wrong, Failed] { li { (swatch(state)) (state) } }
@@ -98,7 +98,7 @@ pub fn strip_legend() -> Markup {
     } }
 }
 
-fn swatch(state: SlotState) -> Markup {
+fn swatch(state: SlotState) -> Html {
     html! { span.cells { i.(state) { @if state != SlotState::Ok { (icon(state)) } } } }
 }
 
@@ -159,7 +159,7 @@ impl Grid {
         grid
     }
 
-    fn html(&self, zone: &TimeZone) -> Markup {
+    fn html(&self, zone: &TimeZone) -> Html {
         let (width, is_tall) = (self.columns.len(), self.rows.len() > MOST_TIMES);
         let span = width.div_ceil(MOST_HEADINGS).max(2);
         let nothing = Tally::default();

@@ -1,7 +1,7 @@
 //! Values over time as SVG. Shapes stretch with the page; text and marks keep their size.
 
 use jiff::tz::TimeZone;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axes::{TimeAxis, Unit, ValueAxis};
 use super::moment;
@@ -35,7 +35,7 @@ impl<'a> Chart<'a> {
         Chart { title, subject, unit, shape: Shape::Line, series, guide: None, unmeasured: None }
     }
 
-    pub fn html(&self, zone: &TimeZone) -> Markup {
+    pub fn html(&self, zone: &TimeZone) -> Html {
         let Series { good, bad, limit, latest } = self.series;
         let guide = self.guide.iter().flat_map(|(ends, _)| *ends);
         let points =
@@ -96,7 +96,7 @@ impl<'a> Chart<'a> {
     }
 }
 
-fn key(mark: &str, name: &str) -> Markup {
+fn key(mark: &str, name: &str) -> Html {
     html! { li { svg.key { use href=(mark) x="50%" y="50%" {} } (name) } }
 }
 
@@ -116,7 +116,7 @@ impl Plot<'_> {
         if pairs.is_empty() { String::new() } else { format!("M{}", pairs.join(" ")) }
     }
 
-    fn line(&self, Series { good, limit, .. }: &Series) -> Markup {
+    fn line(&self, Series { good, limit, .. }: &Series) -> Html {
         let limits = limit.columns().map(|column| column.mean());
         let ends = [limits.clone().next_back(), limits.clone().next()];
         let floor = ends.into_iter().flatten().map(|(at, _)| (at, 0.0));
@@ -137,7 +137,7 @@ impl Plot<'_> {
     }
 
     /// A tooth for each gap, which rises as the wait goes on. Many short ones make a bar.
-    fn gaps(&self, series: &Series) -> Markup {
+    fn gaps(&self, series: &Series) -> Html {
         let width = series.good.column_width();
         let shape = |(end, length): Point| {
             let start = end - length as i64;

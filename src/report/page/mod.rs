@@ -13,7 +13,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::status::{Glimpse, Standing};
 use super::terminal::inert;
@@ -30,8 +30,8 @@ pub struct Page {
     /// What the overview's strips span.
     period: Window,
     now: Timestamp,
-    rows: Vec<Markup>,
-    sections: Vec<Markup>,
+    rows: Vec<Html>,
+    sections: Vec<Html>,
     unhealthy: u64,
 }
 
@@ -109,10 +109,10 @@ impl Page {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href="data:,";
                 title { "runwatch: " (title) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("page.css"))) }
             }
             body {
-                (PreEscaped(include_str!("icons.svg")))
+                (Html::from_already_escaped_const(include_str!("icons.svg")))
                 header.top {
                     p.brand { "runwatch" }
                     h1 { (title) }
@@ -143,11 +143,11 @@ impl Page {
 }
 
 /// `icons.svg` has one for each state of a job or slot.
-fn icon(state: impl Display) -> Markup {
+fn icon(state: impl Display) -> Html {
     html! { svg.icon { use href={ "#" (state) } {} } }
 }
 
-fn badge(state: State, is_healthy: bool) -> Markup {
+fn badge(state: State, is_healthy: bool) -> Html {
     html! { span.badge.(state).bad[!is_healthy] { (icon(state)) (state) } }
 }
 

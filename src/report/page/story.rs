@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use jiff::tz::TimeZone;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axes::Unit;
 use super::calendar::calendar;
@@ -25,7 +25,7 @@ pub struct Story {
 
 impl Story {
     /// Its schedules, period and zone.
-    pub(super) fn setting(&self) -> Markup {
+    pub(super) fn setting(&self) -> Html {
         let (audit, zone) = (&self.audited.audit, self.audited.zone());
         let (first, last) = (day(audit.window.start, &zone), day(audit.window.end - 1, &zone));
         html! { p.setting {
@@ -36,7 +36,7 @@ impl Story {
     }
 
     /// By their labels.
-    pub(super) fn headlines(&self) -> Vec<(&'static str, Markup)> {
+    pub(super) fn headlines(&self) -> Vec<(&'static str, Html)> {
         let audit = &self.audited.audit;
         let runs = audit.runs_in_window().count() as u64;
         let failed = audit.runs_in_window().filter(|run| run.verdict.is_failure()).count() as u64;
@@ -54,7 +54,7 @@ impl Story {
         headlines.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
     }
 
-    pub(super) fn html(&self) -> Markup {
+    pub(super) fn html(&self) -> Html {
         let (Audited { audit, problems, findings, .. }, zone) =
             (&self.audited, self.audited.zone());
         html! {
@@ -86,7 +86,7 @@ impl Story {
     }
 
     /// Those with wrong runs come first.
-    fn volumes(&self, zone: &TimeZone) -> Markup {
+    fn volumes(&self, zone: &TimeZone) -> Html {
         let mut volumes: Vec<_> = self.digest.volumes.iter().collect();
         // A glob that matches one file is learned both as a whole and as that file.
         volumes.dedup_by(|((file, _), one), ((glob, _), all)| {
@@ -109,13 +109,13 @@ impl Story {
         }
     }
 
-    fn durations(&self, zone: &TimeZone) -> Markup {
+    fn durations(&self, zone: &TimeZone) -> Html {
         let series = &self.digest.durations;
         let chart = Chart::new("Duration", "of each run".into(), Unit::Seconds, series);
         html! { @if series.count() > 0 { (chart.html(zone)) } }
     }
 
-    fn gaps(&self, zone: &TimeZone) -> Markup {
+    fn gaps(&self, zone: &TimeZone) -> Html {
         let audit = &self.audited.audit;
         let (window, deadline) = (&audit.window, audit.expectation.max_gap);
         let mut series = Series::new(window);
@@ -143,7 +143,7 @@ impl Story {
         html! { @if audit.runs() > 1 || deadline.is_some() { (chart.html(zone)) } }
     }
 
-    fn backlog(&self, zone: &TimeZone) -> Markup {
+    fn backlog(&self, zone: &TimeZone) -> Html {
         let audit = &self.audited.audit;
         let Some(backlog) = &audit.backlog else { return html! {} };
         // The slope is taken over a week, however short the period.
@@ -156,7 +156,7 @@ impl Story {
         Chart { guide, ..chart }.html(zone)
     }
 
-    fn failures(&self, zone: &TimeZone) -> Markup {
+    fn failures(&self, zone: &TimeZone) -> Html {
         html! { @if !self.digest.failures.is_empty() {
             h3 { "Recent failures" }
             ol.failures { @for ((at, run), failure) in self.digest.failures.iter().rev() {

@@ -2,8 +2,8 @@ use std::os::unix::process::ExitStatusExt;
 
 use nix::sys::signal::{Signal::*, killpg};
 
-use super::session::Session;
 use super::last_run;
+use super::session::Session;
 use crate::support::{Sandbox, wait_until};
 
 /// Writes a line for each signal, and ends when the file `stop` appears.
